@@ -1,0 +1,151 @@
+"""The built-in methods. Listing them imports no framework: each `fit` is named by a string."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from uqbench import Method, Param, hookimpl
+
+BOTH = ("regression", "classification")
+NETWORK = {
+    "depth": Param(3, at_least=1, at_most=64),
+    "width": Param(64, at_least=1, at_most=4096),
+    "epochs": Param(None, int, at_least=1, at_most=1_000_000),
+    "batch_size": Param(None, int, at_least=1),
+    "learning_rate": Param(0.01, above=0, at_most=10),
+}
+DROPOUT = {
+    "dropout": Param(0.05, at_least=0, at_most=0.95),
+    "passes": Param(30, at_least=2, at_most=1000),
+}
+
+
+def _with(params: Mapping[str, Param], **defaults: Any) -> dict[str, Param]:
+    return {**params, **{name: replace(params[name], default=v) for name, v in defaults.items()}}
+
+
+def _network(name: str, framework: str, function: str, description: str, **rest: Any) -> Method:
+    module = f"uqbench_methods.networks.{'pnn' if framework == 'keras' else 'ensembles'}"
+    devices = "uqbench_methods.devices"
+    return Method(
+        name,
+        f"{module}:{function}",
+        fit_many=None if function == "slides" else f"{module}:{function}_many",
+        description=description,
+        requires=("tensorflow", "keras") if framework == "keras" else ("torch",),
+        install=f"uqbench[{framework}]",
+        devices=("cpu", "cuda") if framework == "keras" else ("cpu", "cuda", "mps"),
+        sees_device=f"{devices}:{framework}_sees",
+        **rest,
+    )
+
+
+def _classic(name: str, description: str, **params: Any) -> Method:
+    return Method(
+        name,
+        f"uqbench_methods.classic:{name.replace('-', '_')}",
+        description=description,
+        tasks=("classification",),
+        params=params,
+        requires=("sklearn",),
+    )
+
+
+@hookimpl
+def uqbench_methods() -> list[Method]:
+    return [
+        _network(
+            "pnn",
+            "keras",
+            "fit",
+            "Probabilistic network with mean and variance heads (Keras)",
+            tasks=BOTH,
+            params=NETWORK,
+        ),
+        _network(
+            "ensemble",
+            "torch",
+            "fit",
+            "Deep ensemble of mean-variance networks (Torch)",
+            tasks=BOTH,
+            params={
+                **NETWORK,
+                "members": Param(5, at_least=1, at_most=1000),
+                "adversarial": Param(0.0, at_least=0, at_most=1),
+            },
+        ),
+        _network(
+            "mc-dropout",
+            "torch",
+            "fit",
+            "Monte Carlo dropout with a noise output (Torch)",
+            tasks=BOTH,
+            params={**NETWORK, **DROPOUT},
+        ),
+        Method(
+            "hetgp",
+            "uqbench_methods.gps.hetgp:fit",
+            description="Gaussian process with input-dependent noise (GPyTorch)",
+            tasks=BOTH,
+            params={
+                "kernel": Param("auto", choices=("auto", "rbf", "matern")),
+                "inducing_points": Param(1000, at_least=10, at_most=10_000),
+            },
+            requires=("torch", "gpytorch"),
+            install="uqbench[gpytorch]",
+            devices=("cpu", "cuda"),  # it needs float64, which mps lacks
+            sees_device="uqbench_methods.devices:torch_sees",
+            seeded=False,
+        ),
+        Method(
+            "gpr",
+            "uqbench_methods.gps.gpr:fit",
+            description="Gaussian process with learned constant noise (scikit-learn)",
+            tasks=BOTH,
+            params={"max_inputs": Param(2500, at_least=1)},
+            requires=("sklearn",),
+            seeded=False,
+        ),
+        _classic("naive-bayes", "Gaussian naive Bayes"),
+        _classic("decision-tree", "Decision tree", depth=Param(None, int, at_least=1)),
+        _classic("knn", "k nearest neighbours", neighbours=Param(5, at_least=1)),
+        _classic("svm", "Support vector machine with Platt scaling", c=Param(1.0, above=0)),
+        _classic("lda", "Linear discriminant analysis"),
+        _network(
+            "pnn-paper",
+            "keras",
+            "paper",
+            "The paper's network recipe, on raw data",
+            params=_with(NETWORK, depth=6, width=16, epochs=100, batch_size=32, learning_rate=0.001),
+            default=False,
+        ),
+        Method(
+            "gpr-paper",
+            "uqbench_methods.gps.gpr:paper",
+            description="The paper's GPR, whose variance leaves out the noise",
+            params={
+                "length_scale_bound": Param(0.1, above=1e-5),
+                "noise_var": Param(1.0, above=0),
+                "max_inputs": Param(2500, at_least=1),
+            },
+            requires=("sklearn",),
+            seeded=False,
+            default=False,
+        ),
+        _network(
+            "mc-dropout-slides",
+            "torch",
+            "slides",
+            "The slides' dropout network, which has no noise output",
+            params=_with(
+                {**NETWORK, **DROPOUT},
+                depth=2,
+                width=512,
+                dropout=0.5,
+                epochs=100,
+                batch_size=32,
+                learning_rate=0.001,
+            ),
+            default=False,
+        ),
+    ]

@@ -1,0 +1,49 @@
+"""The slides' five classifiers, from scikit-learn, on standardised inputs."""
+
+
+import numpy as np
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
+
+from uqbench import Cell, Predict, Skip, derive_rng
+from uqbench_methods.classifier import fit_classifier
+
+SVM_ROWS = 20_000
+
+
+def naive_bayes(cell: Cell) -> Predict:
+    return fit_classifier(cell, GaussianNB())
+
+
+def lda(cell: Cell) -> Predict:
+    return fit_classifier(cell, LinearDiscriminantAnalysis())
+
+
+def decision_tree(cell: Cell) -> Predict:
+    tree = DecisionTreeClassifier(max_depth=cell.params["depth"], random_state=cell.seed)
+    return fit_classifier(cell, tree, votes=lambda x: tree.tree_.n_node_samples[tree.apply(x)])
+
+
+def knn(cell: Cell) -> Predict:
+    k = min(cell.params["neighbours"], len(cell.train))
+    return fit_classifier(cell, KNeighborsClassifier(k), votes=lambda x: np.full(len(x), k))
+
+
+def svm(cell: Cell) -> Predict:
+    train = cell.train
+    if len(train) > SVM_ROWS:
+        raise Skip(f"{len(train):,} rows are more than its limit of {SVM_ROWS:,}")
+    # Platt's sigmoid is fitted on held-out scores. Replicates share a fold, and the folds are
+    # dealt class by class. A class seen at one input only stays in every training fold.
+    counts = train.class_counts
+    order = derive_rng(cell.seed, "folds").permutation(len(counts))
+    order = order[np.argsort(counts.argmax(axis=1)[order], kind="stable")]
+    fold = (np.argsort(order) % 5)[train.replicates.index]
+    rare = np.isin(train.y, [c for c in set(train.y) if np.ptp(fold[train.y == c]) == 0])
+    folds = [(np.flatnonzero((fold != k) | rare), np.flatnonzero(fold == k)) for k in set(fold)]
+    svc = SVC(C=cell.params["c"])
+    return fit_classifier(cell, CalibratedClassifierCV(svc, cv=folds, ensemble=False))

@@ -1,0 +1,1 @@
+"""Neural networks: one training recipe, carried out by Keras or by Torch."""

@@ -1,0 +1,125 @@
+"""What a network is and how it is trained, in terms that Keras and Torch both carry out."""
+
+import math
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Literal, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from uqbench import Cell, Floats, Ints
+
+Singles = NDArray[np.float32]
+LEAST_VARIANCE = 1e-8
+def K(name, default): return type(default)(os.environ.get("K_" + name, default))
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Networks train on a table whose rows hold the inputs, the targets and a weight.
+
+    The targets are a mean and a variance about it, or the shares of the classes.
+    """
+
+    sizes: tuple[int, ...]
+    """Of the input, each hidden layer and the output."""
+    loss: Literal["normal", "squared", "classes"]
+    activation: Literal["silu", "elu", "relu"] = "silu"
+    optimizer: Literal["adam", "rmsprop"] = "adam"
+    beta: float = 0.0
+    """Each row's NLL is weighted by variance^beta (Seitzer et al., 2022)."""
+    weight_decay: float = 0.0
+    clip_norm: float | None = None
+    dropout: float = 0.0
+    adversarial: float = 0.0
+    """The FGSM step, as a share of each input's range."""
+
+    @property
+    def shapes(self) -> list[tuple[int, int]]:
+        """Each layer's (inputs, outputs). A weight vector holds each matrix, then its bias."""
+        return list(pairwise(self.sizes))
+
+    def initial_weights(self, rng: np.random.Generator) -> Singles:
+        """Glorot's uniform matrices and zero biases, as in Keras."""
+        parts = []
+        for fan_in, fan_out in self.shapes:
+            limit = math.sqrt(6 / (fan_in + fan_out))
+            parts += [rng.uniform(-limit, limit, fan_in * fan_out), np.zeros(fan_out)]
+        return np.concatenate(parts, dtype=np.float32)
+
+
+class Trainer(Protocol):
+    """A stack of networks in training, along the first axis of every array."""
+
+    def __init__(
+        self,
+        recipe: Recipe,
+        weights: Singles,
+        table: Singles,
+        rngs: Sequence[np.random.Generator],
+        device: str,
+    ) -> None: ...
+
+    def advance(self, batches: Ints, rates: Floats) -> None:
+        """Take a step for each learning rate; `batches` is (networks, steps, rows of the table)."""
+
+    def weights(self) -> Singles: ...
+
+    @staticmethod
+    def forward(
+        recipe: Recipe, weights: Singles, x: Singles, masks: Singles | None, device: str
+    ) -> Singles:
+        """Raw outputs (networks, n, outputs) for x (networks, n, d), with given dropout masks."""
+
+
+@dataclass(frozen=True)
+class Schedule:
+    rows: int
+    batch_size: int
+    epochs: int
+    learning_rate: float
+    annealed: bool
+
+    @property
+    def steps_per_epoch(self) -> int:
+        return math.ceil(self.rows / self.batch_size)
+
+    def rates(self, epochs: range) -> Floats:
+        """Constant, or one cycle: a linear rise over the first tenth, and a cosine down to 0."""
+        steps = np.arange(epochs.start * self.steps_per_epoch, epochs.stop * self.steps_per_epoch)
+        done = (steps + 0.5) / (self.epochs * self.steps_per_epoch)
+        cycle = np.minimum(done / 0.1, (1 + np.cos(np.pi * done)) / 2)
+        return self.learning_rate * (cycle if self.annealed else np.ones(len(steps)))
+
+    def batches(self, rows: Ints, epochs: range, padding: int, rng: np.random.Generator) -> Ints:
+        """(steps, batch_size): `rows` shuffled anew in each epoch, whose last batch is filled up
+        with `padding`, a row of no weight."""
+        order = np.full((len(epochs), self.steps_per_epoch * self.batch_size), padding)
+        order[:, : self.rows] = rng.permuted(np.tile(rows, (len(epochs), 1)), axis=1)
+        return order.reshape(-1, self.batch_size)
+
+    def stretches(self, least: int) -> Iterator[range]:
+        """The epochs in `least` runs, or in more where their batches would take too much memory."""
+        parts = min(self.epochs, max(least, math.ceil(self.epochs * self.rows / 4_000_000)))
+        edges = [self.epochs * part // parts for part in range(parts + 1)]
+        return (range(*pair) for pair in pairwise(edges))
+
+
+def layer_sizes(cell: Cell, outputs: int) -> tuple[int, ...]:
+    return cell.train.x.shape[1], *[cell.params["width"]] * cell.params["depth"], outputs
+
+
+def as_table(x: Floats, targets: Floats, weight: Floats) -> Singles:
+    """With one last row of zeros, the padding."""
+    table = np.zeros((len(x) + 1, x.shape[1] + targets.shape[1] + 1), dtype=np.float32)
+    table[:-1] = np.column_stack([x, targets, weight])
+    return table
+
+
+def mean_and_variance(outputs: Singles) -> tuple[Floats, Floats]:
+    """The two heads: the first output as it is, the second through a softplus."""
+    mean, raw = np.moveaxis(outputs.astype(np.float64), -1, 0)
+    return mean, np.logaddexp(0, raw) + LEAST_VARIANCE

@@ -1,0 +1,131 @@
+"""Many networks trained as one, along a leading axis. Each has its own gradient and clipping."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+from torch.optim.adamw import adamw
+
+from uqbench import Floats, Ints
+from uqbench_methods.networks.recipe import LEAST_VARIANCE, Recipe, Singles
+
+
+class TorchStack:
+    """Activations are laid out (networks, features, rows), which keeps each head contiguous."""
+
+    def __init__(
+        self,
+        recipe: Recipe,
+        weights: Singles,
+        table: Singles,
+        rngs: Sequence[np.random.Generator],
+        device: str,
+    ) -> None:
+        self._recipe, self._rngs = recipe, rngs
+        self._weights = torch.tensor(weights, device=device)
+        self._layers = [part.requires_grad_() for part in _layers(recipe, self._weights)]
+        self._table = torch.as_tensor(table, device=device)
+        self._moments = [torch.zeros_like(self._weights) for _ in range(2)]
+        self._step = torch.zeros((), device=device)
+
+    def advance(self, batches: Ints, rates: Floats) -> None:
+        recipe, device = self._recipe, self._weights.device
+        steps = torch.as_tensor(batches, device=device).transpose(0, 1).contiguous()
+        nudge = recipe.adversarial * self._ranges(steps) if recipe.adversarial else None
+        for rows, rate in zip(steps, rates.tolist(), strict=True):
+            batch = self._table.index_select(0, rows.flatten()).view(*rows.shape, -1).mT
+            x, targets = batch[:, : recipe.sizes[0]], batch[:, recipe.sizes[0] :].contiguous()
+            masks = self._masks(rows.shape[1]) if recipe.dropout else None
+            x.requires_grad_(nudge is not None)
+            loss = total_loss(recipe, _forward(recipe, self._layers, x, masks), targets)
+            if nudge is None:
+                gradient = _flat(torch.autograd.grad(loss, self._layers))
+            else:  # FGSM: also fit the targets at inputs moved the way that raises the loss
+                *parts, slope = torch.autograd.grad(loss, [*self._layers, x])
+                moved = x.detach() + nudge * slope.sign()
+                loss = total_loss(recipe, _forward(recipe, self._layers, moved, masks), targets)
+                gradient = (_flat(parts) + _flat(torch.autograd.grad(loss, self._layers))) / 2
+            if recipe.clip_norm:
+                gradient /= (gradient.norm(dim=1, keepdim=True) / recipe.clip_norm).clamp_min_(1)
+            self._update(gradient, rate)
+
+    def weights(self) -> Singles:
+        return self._weights.cpu().numpy().copy()
+
+    @staticmethod
+    def forward(
+        recipe: Recipe, weights: Singles, x: Singles, masks: Singles | None, device: str
+    ) -> Singles:
+        layers = _layers(recipe, torch.tensor(weights, device=device))
+        kept = None if masks is None else torch.tensor(masks, device=device)[..., None]
+        return _forward(recipe, layers, torch.tensor(x, device=device).mT, kept).mT.cpu().numpy()
+
+    def _update(self, gradient: Tensor, rate: float) -> None:
+        # The functional form, because constructing an optimizer imports the whole compiler.
+        first, second = self._moments
+        adamw(
+            *([self._weights], [gradient], [first], [second], [], [self._step]),
+            fused=True,
+            amsgrad=False,
+            maximize=False,
+            beta1=0.9,
+            beta2=0.99,
+            eps=1e-8,
+            lr=rate,
+            weight_decay=self._recipe.weight_decay,
+        )
+
+    def _ranges(self, steps: Tensor) -> Tensor:
+        """(networks, d, 1): the range of each input among each network's own rows."""
+        ranges = []
+        for rows in steps.transpose(0, 1):
+            own = self._table[rows.unique()]
+            low, high = own[own[:, -1] > 0, : self._recipe.sizes[0]].aminmax(dim=0)
+            ranges.append(high - low)
+        return torch.stack(ranges)[..., None]
+
+    def _masks(self, rows: int) -> Tensor:
+        """(networks, layers, width, rows), each network's from its own random stream."""
+        recipe = self._recipe
+        shape = len(recipe.sizes) - 2, recipe.sizes[1], rows
+        size = shape[0] * shape[1] * rows
+        draws = [rng.bit_generator.random_raw(size // 4 + 1) for rng in self._rngs]
+        kept = np.stack(draws).view(np.uint16)[:, :size] >= round(recipe.dropout * 2**16)
+        masks = np.multiply(kept, np.float32(1 / (1 - recipe.dropout)), dtype=np.float32)
+        return torch.as_tensor(masks, device=self._weights.device).view(-1, *shape)
+
+
+def total_loss(recipe: Recipe, outputs: Tensor, targets: Tensor) -> Tensor:
+    """The sum over the networks of each one's weighted mean loss; the last target is the weight."""
+    weight = targets[:, -1] / targets[:, -1].sum(dim=1, keepdim=True)
+    if recipe.loss == "classes":
+        return -((targets[:, :-1] * outputs.log_softmax(dim=1)).sum(dim=1) * weight).sum()
+    mean, *raw = outputs.unbind(dim=1)
+    squared = (mean - targets[:, 0]).square() + targets[:, 1]
+    if recipe.loss == "squared":
+        return (squared * weight).sum()
+    variance = functional.softplus(raw[0]) + LEAST_VARIANCE
+    weight = weight * variance.detach() ** recipe.beta / 2
+    return ((variance.log() + squared / variance) * weight).sum()
+
+
+def _layers(recipe: Recipe, weights: Tensor) -> list[Tensor]:
+    """Views of each matrix (networks, inputs, outputs) and bias (networks, 1, outputs)."""
+    shapes = [shape for i, o in recipe.shapes for shape in ((i, o), (1, o))]
+    parts = weights.split([i * o for i, o in shapes], dim=1)
+    return [part.unflatten(1, shape).detach() for part, shape in zip(parts, shapes, strict=True)]
+
+
+def _forward(recipe: Recipe, layers: Sequence[Tensor], x: Tensor, masks: Tensor | None) -> Tensor:
+    activation = getattr(functional, recipe.activation)
+    for k in range(0, len(layers) - 2, 2):
+        x = activation(torch.baddbmm(layers[k + 1].mT, layers[k].mT, x))
+        if masks is not None:
+            x = x * masks[:, k // 2]
+    return torch.baddbmm(layers[-1].mT, layers[-2].mT, x)
+
+
+def _flat(gradients: Sequence[Tensor]) -> Tensor:
+    return torch.cat([gradient.flatten(1) for gradient in gradients], dim=1)

@@ -1,0 +1,1 @@
+"""Observations: their replicates, scaling, splits and sources."""

@@ -1,0 +1,1 @@
+"""From cells to predictions: the cache, worker processes and devices."""

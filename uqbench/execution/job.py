@@ -1,0 +1,38 @@
+"""What `evaluate` takes and gives."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from uqbench.arrays import Floats
+from uqbench.plugins.records import Cell, Method
+from uqbench.predictions.base import Prediction
+
+Status = Literal["ok", "failed", "timeout", "skipped"]
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """A cell, the method that fits it, and the (n, d) points to predict at."""
+
+    method: Method
+    cell: Cell
+    queries: Floats
+    plugin_file: Path | None = None
+    """The local file that defines the method, which a worker must run first."""
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """A prediction, or the reason that there is none."""
+
+    status: Status
+    prediction: Prediction | None = None
+    message: str = ""
+    fit_seconds: float | None = None
+    predict_seconds: float | None = None
+    fitted_together: int = 1
+    """How many cells shared the fit; `fit_seconds` is this cell's equal share."""
+    cached: bool = False
+    device: str = ""
+    key: str = ""

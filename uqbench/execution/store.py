@@ -1,0 +1,59 @@
+"""Finished predictions on disk: the cache, and a run folder's own copy."""
+
+import hashlib
+import json
+import os
+import re
+from pathlib import Path
+
+import cloudpickle
+import numpy as np
+from platformdirs import user_cache_path
+
+from uqbench.execution.job import Job, Outcome
+from uqbench.files import replacing
+from uqbench.predictions.storage import from_arrays, to_arrays
+
+_FACTS = ("fit_seconds", "predict_seconds", "fitted_together", "device")
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("UQBENCH_CACHE") or user_cache_path("uqbench")).expanduser()
+
+
+def job_key(job: Job, method_fingerprint: str) -> str:
+    cell = job.cell
+    seed = cell.seed if job.method.seeded else None
+    queries = np.ascontiguousarray(job.queries, dtype=np.float64)
+    facts = (job.method.name, method_fingerprint, seed, cell.device, cell.train.digest)
+    digest = hashlib.sha256(repr((facts, queries.shape)).encode())
+    digest.update(queries.data)
+    for name, value in sorted(cell.params.items()):
+        plain = isinstance(value, int | float | str | None)
+        digest.update(repr((name, value if plain else cloudpickle.dumps(value))).encode())
+    return digest.hexdigest()[:40]
+
+
+class Store:
+    """A folder of `<key>.npz` files. Only the parent process writes it."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def get(self, key: str) -> Outcome | None:
+        try:
+            with (self.folder / f"{key}.npz").open("rb") as file:
+                arrays = dict(np.load(file))
+            facts = json.loads(str(arrays.pop("facts")))
+            return Outcome("ok", from_arrays(arrays), cached=True, key=key, **facts)
+        except Exception:  # absent, cut short or damaged in any way: a miss
+            return None
+
+    def put(self, outcome: Outcome) -> None:
+        if outcome.prediction is not None:
+            facts = json.dumps({name: getattr(outcome, name) for name in _FACTS})
+            with replacing(self.folder / f"{outcome.key}.npz") as file:
+                np.savez(file, facts=facts, **to_arrays(outcome.prediction))
+
+    def entries(self) -> list[Path]:
+        return [p for p in self.folder.glob("*.npz") if re.fullmatch("[0-9a-f]{40}", p.stem)]

@@ -1,0 +1,84 @@
+"""One warm worker process. Each has an executor of its own, so that its death fails no other."""
+
+import os
+import re
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import BrokenExecutor, Future
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+import psutil
+from loky import ProcessPoolExecutor
+
+from uqbench.errors import describe
+
+T = TypeVar("T")
+
+# Fits are small and run side by side, where threads only get in each other's way.
+_ENVIRONMENT = {
+    **dict.fromkeys(
+        (
+            *("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"),
+            *("VECLIB_MAXIMUM_THREADS", "NUMBA_NUM_THREADS"),
+            *("TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_THREADS"),
+        ),
+        "1",
+    ),
+    "TF_FORCE_GPU_ALLOW_GROWTH": "true",
+    "PYTHONSAFEPATH": "1",  # a random.py in the user's folder must not break the start-up
+    "PYTHONUNBUFFERED": "1",
+}
+
+
+class Worker:
+    def __init__(self, device: str, log: Path | None) -> None:
+        hidden = {"CUDA_VISIBLE_DEVICES": "-1"} if device == "cpu" else {}
+        self._executor = ProcessPoolExecutor(
+            max_workers=1,
+            env=_ENVIRONMENT | hidden,
+            initializer=_start,
+            initargs=(os.getpid(), str(log or os.devnull)),
+        )
+
+    def submit(self, function: Callable[..., T], *args: Any) -> Future[T]:
+        future: Future[T]
+        try:
+            future = self._executor.submit(function, *args)
+        except BrokenExecutor as error:  # it died while idle
+            future = Future()
+            future.set_exception(error)
+        return future
+
+    def stop(self) -> None:
+        self._executor.shutdown(kill_workers=True)
+
+
+def explain(error: BaseException) -> str:
+    """Why a task gave no result, for the user."""
+    if not isinstance(error, BrokenExecutor):
+        return describe(error)
+    if "SIGKILL" in str(error).partition("exit codes")[2]:
+        return "the worker process was killed, most likely for running out of memory"
+    code = re.search(r"exit codes of the workers are \{(.*?)\}", str(error))
+    return f"the worker process crashed: {code[1]}" if code else "the worker process crashed"
+
+
+def _start(parent: int, log: str) -> None:
+    descriptor = os.open(log, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
+    for stream in (sys.stdout, sys.stderr):
+        os.dup2(descriptor, stream.fileno())
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent handles Ctrl-C and stops us
+    threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
+
+
+def _exit_with(parent: int) -> None:
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(parent)
+        while process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.5)
+    os._exit(1)

@@ -1,0 +1,1 @@
+"""The plugin API: hooks, the records that they return, and discovery."""

@@ -1,0 +1,1 @@
+"""What a fitted method returns: predictive distributions, in NumPy float64."""

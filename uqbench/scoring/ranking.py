@@ -1,0 +1,153 @@
+"""Ranking the methods on each problem and overall. Reporters only draw what is decided here."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from uqbench.data.trials import ProblemData
+from uqbench.plugins.records import Metric
+from uqbench.scoring.estimates import Estimate, tied_with
+from uqbench.scoring.scores import REFERENCES, Score, Scorer, without_kl
+
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Ranked:
+    """One problem's table, and what a reader must know about it."""
+
+    data: ProblemData
+    ranked_by: Metric
+    metrics: Sequence[Metric]
+    notes: Sequence[str]
+    rows: Sequence[Row]
+    """The rows of `ranking.csv`, best first and the reference rows last."""
+
+
+def rank_problem(scorer: Scorer, methods: Sequence[str], rank_by: str | None) -> Ranked:
+    problem = scorer.problem
+    labels = [*methods, *(name for name in REFERENCES if name in scorer.scores)]
+    scores = {label: [s for _, s in sorted(scorer.scores[label].items())] for label in labels}
+    finished = {m: scores[m] for m in methods if all(s.outcome.status == "ok" for s in scores[m])}
+    metric, notes = _choose_metric(scorer, finished, rank_by)
+
+    defined = {m: Estimate.of(s, metric.name) for m, s in finished.items()}
+    defined = {m: e for m, e in defined.items() if len(e.values) == len(problem.trials)}
+    if lacking := [m for m in finished if m not in defined]:
+        notes.append(f"{metric.name} is undefined for {', '.join(lacking)}, ranked last for that.")
+    losses = {m: _as_loss(e, metric, scorer.level) for m, e in defined.items()}
+    means = {m: e.mean for m, e in losses.items()}
+    tied = tied_with(min(means, key=means.__getitem__), losses, problem) if losses else set()
+    # Whoever has no score takes the last place, so that nothing is gained by failing.
+    ranks = dict.fromkeys(methods, len(methods))
+    order = np.sort(list(means.values()))
+    ranks |= {m: 1 + int(np.searchsorted(order, mean)) for m, mean in means.items()}
+
+    rows = [
+        {
+            "problem": problem.label,
+            "method": label,
+            "rank": ranks.get(label),
+            "tied_with_best": label in tied,
+            "ranked_by": metric.name,
+            **_summary(scores[label], scorer.metrics),
+        }
+        for label in sorted(labels, key=lambda m: (ranks.get(m, math.inf), m not in finished))
+    ]
+    notes += [f"The metric {name} failed: {fault}" for name, fault in scorer.faults.items()]
+    return Ranked(problem, metric, scorer.metrics, notes, rows)
+
+
+def overall(problems: Sequence[Ranked]) -> list[Row]:
+    """Mean ranks within each task. Methods with equal scores share the places that they fill."""
+    places: dict[tuple[str, str], list[tuple[float, Row]]] = {}
+    for problem in problems:
+        rows = [row for row in problem.rows if row["rank"] is not None]
+        ranks = [row["rank"] for row in rows]
+        for row in rows:
+            place = min(row["rank"] + (ranks.count(row["rank"]) - 1) / 2, len(rows))
+            places.setdefault((problem.data.task, row["method"]), []).append((place, row))
+    table: list[Row] = [
+        {
+            "task": task,
+            "method": method,
+            "mean_rank": float(np.mean([place for place, _ in entries])),
+            "problems": len(entries),
+            "wins": sum(row["rank"] == 1 and row["tied_with_best"] for _, row in entries),
+            "unfinished": sum(row["status"] != "ok" for _, row in entries),
+            **{time: _mean([row[time] for _, row in entries]) for time in _TIMES},
+        }
+        for (task, method), entries in places.items()
+    ]
+    return sorted(table, key=lambda row: (row["task"] != "regression", row["mean_rank"]))
+
+
+_TIMES = ("fit_seconds", "predict_seconds")
+
+
+def _choose_metric(
+    scorer: Scorer, finished: Mapping[str, Sequence[Score]], asked: str | None
+) -> tuple[Metric, list[str]]:
+    problem, metrics = scorer.problem, {metric.name: metric for metric in scorer.metrics}
+
+    def has(name: str) -> dict[str, bool]:
+        return {m: not any(math.isnan(s.values[name]) for s in ss) for m, ss in finished.items()}
+
+    notes, name = [], "accuracy"
+    if problem.task == "regression":
+        trials = set(problem.trials)
+        left_out, inputs = sum(map(without_kl, trials)), sum(len(t.test.replicates) for t in trials)
+        name = "nll" if left_out else "kl"
+        if 0 < left_out < inputs:
+            notes.append(
+                f"kl leaves out {left_out:,} of {inputs:,} test inputs, "
+                "which have one replicate or no spread."
+            )
+    if asked in metrics and (not finished or any(has(asked).values())):
+        return metrics[asked], notes
+    if asked:
+        notes.append(f"{asked} is undefined on this problem, so it does not rank it.")
+    if lacking := [method for method, defined in has(name).items() if not defined]:
+        notes.append(f"Ranked by interval_score, as {name} is undefined for {', '.join(lacking)}.")
+        name = "interval_score"
+    return metrics[name], notes
+
+
+def _as_loss(estimate: Estimate, metric: Metric, level: float) -> Estimate:
+    """The same estimate, turned so that lower is better."""
+    if metric.better == "nearer the level":
+        sign = math.copysign(1, estimate.mean - level)
+        return Estimate(sign * (estimate.values - level), sign * estimate.bootstrap)
+    if metric.better == "higher":
+        return replace(estimate, values=-estimate.values, bootstrap=-estimate.bootstrap)
+    return estimate
+
+
+def _summary(scores: Sequence[Score], metrics: Sequence[Metric]) -> Row:
+    outcomes = [score.outcome for score in scores]
+    done = [outcome for outcome in outcomes if outcome.status == "ok"]
+    unfinished = [outcome for outcome in outcomes if outcome.status != "ok"]
+    worst = min(unfinished or outcomes, key=lambda outcome: outcome.status == "skipped")
+    row: Row = {
+        "status": worst.status,
+        "message": worst.message,
+        "finished": len(done),
+        "device": worst.device,
+        "fitted_together": max(outcome.fitted_together for outcome in outcomes),
+    }
+    estimates = {}
+    for time in _TIMES:
+        seconds = [getattr(outcome, time) for outcome in done]
+        estimates[time] = Estimate(np.array([s for s in seconds if s is not None]), np.empty(0))
+    estimates |= {metric.name: Estimate.of(scores, metric.name) for metric in metrics}
+    for name, estimate in estimates.items():
+        row |= {name: estimate.mean, f"{name}_se": estimate.standard_error}
+    return row
+
+
+def _mean(values: Sequence[float]) -> float:
+    known = [value for value in values if not math.isnan(value)]
+    return float(np.mean(known)) if known else math.nan

@@ -1,0 +1,100 @@
+"""Scoring one problem's outcomes as they arrive, so that no prediction has to stay in memory."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from uqbench.arrays import Floats
+from uqbench.data.dataset import Dataset
+from uqbench.data.seeds import derive_rng
+from uqbench.data.trials import ProblemData, Trial
+from uqbench.errors import describe
+from uqbench.execution.job import Outcome
+from uqbench.plugins.records import Metric
+from uqbench.predictions.base import Prediction, spread
+from uqbench.predictions.classification import ClassProbabilities
+from uqbench.predictions.regression import Normal
+from uqbench.scoring.case import Case, resamples
+
+REFERENCES = ("truth", "constant")
+BOOTSTRAP_DRAWS = 100
+BOOTSTRAP_ROWS = 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class Score:
+    """One cell's metrics, NaN where undefined."""
+
+    outcome: Outcome
+    values: dict[str, float] = field(default_factory=dict)
+    bootstrap: dict[str, Floats] = field(default_factory=dict)
+    """With a fixed test set: how each metric moves on draws of it that all cells share."""
+
+
+class Scorer:
+    """Collects `scores[method][repeat]` for one problem, the reference rows included."""
+
+    def __init__(self, problem: ProblemData, metrics: Sequence[Metric], level: float) -> None:
+        self.problem, self.level = problem, level
+        self.metrics = [metric for metric in metrics if problem.task in metric.tasks]
+        self.scores: dict[str, dict[int, Score]] = {}
+        self.faults: dict[str, str] = {}
+        self._known: dict[tuple[Trial, str], Score] = {}
+        test = problem.trials[0].test
+        # A large test set is drawn in part; its spread then shrinks with the root of the share.
+        self._share = min(1, BOOTSTRAP_ROWS / len(test))
+        size = max(math.ceil(self._share * len(test.replicates)), min(50, len(test.replicates)))
+        self._share = size / len(test.replicates)
+        draws = BOOTSTRAP_DRAWS if problem.sampling == "fixed" else 0
+        self._draws = resamples(test, size, draws, derive_rng("bootstrap"))
+        for repeat, trial in enumerate(problem.trials):
+            if trial.truth is not None:
+                self.add("truth", repeat, Outcome("ok", trial.truth, key="truth"))
+            constant = _marginal(trial.train, len(trial.test.replicates))
+            self.add("constant", repeat, Outcome("ok", constant, key="constant"))
+
+    def add(self, method: str, repeat: int, outcome: Outcome) -> None:
+        trial, facts = self.problem.trials[repeat], replace(outcome, prediction=None)
+        score = Score(facts)
+        if outcome.prediction is not None:
+            if (trial, outcome.key) not in self._known:
+                self._known[trial, outcome.key] = self._score(trial, outcome.prediction, facts)
+            score = self._known[trial, outcome.key]
+        self.scores.setdefault(method, {})[repeat] = score
+
+    def _score(self, trial: Trial, prediction: Prediction, facts: Outcome) -> Score:
+        case = Case(prediction, trial.test.y, trial.test.replicates, trial.truth, self.level)
+        values = self._measure(case)
+        drawn = [self._measure(case.resampled(draw)) for draw in self._draws]
+        bootstrap = {
+            name: (np.array([each[name] for each in drawn]) - value) * math.sqrt(self._share)
+            for name, value in values.items()
+            if drawn and math.isfinite(value)
+        }
+        return Score(facts, values, bootstrap)
+
+    def _measure(self, case: Case[Any]) -> dict[str, float]:
+        values = {}
+        for metric in self.metrics:
+            try:
+                value = metric.score(case)
+                values[metric.name] = math.nan if value is None else float(value)
+            except Exception as error:  # a plugin's metric must not cost the run
+                values[metric.name] = math.nan
+                self.faults.setdefault(metric.name, describe(error))
+        return values
+
+
+def _marginal(train: Dataset, inputs: int) -> Prediction:
+    """The prediction that ignores x."""
+    if train.classes:
+        return ClassProbabilities(np.tile(train.class_counts.sum(axis=0) / len(train), (inputs, 1)))
+    return Normal(np.full(inputs, train.y.mean()), aleatoric_var=spread(train.y))
+
+
+def without_kl(trial: Trial) -> int:
+    """How many test inputs have one replicate or no spread."""
+    return int(np.count_nonzero(trial.test.replicates.var == 0))

@@ -1,0 +1,8 @@
+"""Keeping users' text from acting on whatever shows it."""
+
+
+def printable(text: str) -> str:
+    """One line, with escapes in place of the control characters that a terminal would obey."""
+    return "".join(
+        char if char.isprintable() else " " if char.isspace() else ascii(char)[1:-1] for char in text
+    )
