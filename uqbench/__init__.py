@@ -12,13 +12,14 @@ from uqbench.errors import Skip, UsageError
 from uqbench.execution.job import Job, Outcome
 from uqbench.plugins.hookspecs import hookimpl
 from uqbench.plugins.params import Param
-from uqbench.plugins.records import Cell, Method, Metric, Predict, Problem, Reporter
+from uqbench.plugins.records import Cell, Method, Metric, Predict, Problem, Reporter, Suite
 from uqbench.predictions.base import Prediction
 from uqbench.predictions.classification import ClassProbabilities
 from uqbench.predictions.empirical import Quantiles, Samples
 from uqbench.predictions.regression import Distribution, Mixture, Normal
 from uqbench.predictions.student import StudentT
 from uqbench.scoring.case import Case
+from uqbench.scoring.sketch import Sketch
 from uqbench.text import printable
 from uqbench.version import __version__
 
@@ -26,8 +27,13 @@ if TYPE_CHECKING:
     from uqbench.benchmark import run
     from uqbench.execution.evaluate import evaluate
     from uqbench.fitting import fit
+    from uqbench.inspecting import inspect
+    from uqbench.predicting import predict
+    from uqbench.reporting import report
     from uqbench.request.request import Request
     from uqbench.results.results import Results
+    from uqbench.sampling import sample
+    from uqbench.scoring.foreign import score
     from uqbench.scoring.ranking import Ranked
 
 # These bring in pandas or the worker pool, which neither a worker nor `uqbench list` needs.
@@ -35,6 +41,11 @@ _LAZY = {
     "run": "benchmark",
     "evaluate": "execution.evaluate",
     "fit": "fitting",
+    "inspect": "inspecting",
+    "predict": "predicting",
+    "report": "reporting",
+    "sample": "sampling",
+    "score": "scoring.foreign",
     "Request": "request.request",
     "Results": "results.results",
     "Ranked": "scoring.ranking",
@@ -45,7 +56,7 @@ __all__ = [
     "Method", "Metric", "Mixture", "Normal", "Outcome", "Param", "Predict", "Prediction",
     "Problem", "Quantiles", "Ranked", "Replicates", "Reporter", "Request", "Results", "Samples",
     "Scaling", "Skip", "Source", "Split", "StudentT", "UsageError", "__version__", "derive_rng", "derive_seed",
-    "evaluate", "fit", "hookimpl", "printable", "run", "split_by_input", "table_source",
+    "evaluate", "fit", "hookimpl", "inspect", "predict", "report", "sample", "score", "Sketch", "Suite", "printable", "run", "split_by_input", "table_source",
 ]  # fmt: skip
 
 if not TYPE_CHECKING:

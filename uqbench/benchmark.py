@@ -1,24 +1,29 @@
 """`uqbench.run`: request → cells → evaluate → scores → ranking → reporters."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from contextlib import contextmanager
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from uqbench.data.seeds import derive_seed
-from uqbench.errors import UsageError, suggestion
 from uqbench.execution.evaluate import Evaluator
-from uqbench.execution.job import Job
-from uqbench.plugins.records import Cell, Metric, Reporter
+from uqbench.execution.job import Outcome
+from uqbench.plugins.records import Metric
+from uqbench.procedures.drive import Procedure, drive
+from uqbench.procedures.fitter import Fitter
 from uqbench.request.plan import Plan, make_plan
 from uqbench.request.request import Request
 from uqbench.results.folder import RunFolder
 from uqbench.results.manifest import describe_run
-from uqbench.results.results import Results, tabulate
-from uqbench.scoring.scores import Scorer
+from uqbench.results.results import Results, assemble
+from uqbench.scoring.scores import PICTURE, Scorer
+
+Place = tuple[str, str, int]
+"""Problem, method and repeat."""
 
 
-def run(**options: Any) -> Results:
+def run(suite: str | PathLike[str] | None = None, **options: Any) -> Results:
     """Rank methods on problems or on your own data.
 
     >>> uqbench.run(methods=["gpr", "ensemble[members=10]"], problems=["cubic"]).ranking
@@ -27,61 +32,60 @@ def run(**options: Any) -> Results:
 
     The options are the fields of `uqbench.Request`. Files are written only if `out` is given.
     """
-    for name in options.keys() - (known := Request.__dataclass_fields__):
-        raise UsageError(f'run has no option "{name}"; {suggestion(name, known)}')
-    plan = make_plan(Request(**options))
-    request, metrics = plan.request, plan.registry.all(Metric)
+    plan = make_plan(Request.of(suite=suite, **options))
+    with session(plan) as (evaluator, devices):
+        return run_plan(plan, evaluator, devices)
+
+
+@contextmanager
+def session(plan: Plan) -> Iterator[tuple[Evaluator, dict[str, str]]]:
+    """The workers for a plan, and the device that each entrant will really use."""
+    request = plan.request
     with Evaluator(
         jobs=request.jobs, timeout=request.timeout, cache=request.cache, progress=request.progress
     ) as evaluator:
-        devices = {
-            m.label: evaluator.device_for(m.method, request.device, m.plugin_file)
-            for m in plan.methods
-        }
-        manifest, folder = describe_run(plan, devices), None
-        if request.out:
-            path = None if request.out is True else Path(request.out).expanduser()
-            folder = RunFolder(path, manifest, plan.formats)
-            evaluator.log_to(folder.log)
-        scorers = {p.label: Scorer(p, metrics, request.level) for p in plan.problems}
-        places, jobs = zip(*_cells(plan, devices), strict=True)
-        cells: list[dict[str, Any]] = [{}] * len(jobs)
-        for position, outcome in evaluator.evaluate(jobs, folder.predictions if folder else None):
-            place = places[position]
-            scorers[place.problem].add(place.method, place.repeat, outcome)
-            facts = ("status", "message", "cached", "key")
-            cells[position] = vars(place) | {name: getattr(outcome, name) for name in facts}
+        yield (
+            evaluator,
+            {
+                label: evaluator.device_for(entrant.method, request.device, entrant.plugin_file)
+                for label, entrant in plan.entrants.items()
+            },
+        )
 
-    labels = {
-        problem.task: [m.label for m in plan.methods if problem.task in m.method.tasks]
-        for problem in plan.problems
+
+def run_plan(plan: Plan, evaluator: Evaluator, devices: dict[str, str]) -> Results:
+    request, manifest, folder = plan.request, describe_run(plan, devices), None
+    if request.out:
+        path = None if request.out is True else Path(request.out).expanduser()
+        folder = RunFolder.claim(path, manifest, plan.formats)
+        manifest = folder.manifest
+        evaluator.attach(folder.log, folder.predictions)
+    scorers = {
+        c.data.label: Scorer(c.data, list(c.entrants), plan.registry.all(Metric), plan.level)
+        for c in plan.contests
     }
-    results = Results(
-        **tabulate(list(scorers.values()), labels, metrics, request.rank_by),
-        level=request.level,
-        notes=plan.notes,
-        manifest=manifest,
-        reporters={reporter.name: reporter for reporter in plan.registry.all(Reporter)},
-        folder=folder.path if folder else None,
-    )
+    places, procedures = zip(*_procedures(plan, devices), strict=True)
+    for position, outcome in drive(evaluator, procedures):
+        problem, method, repeat = places[position]
+        if folder:
+            folder.predictions.put(outcome)
+        scorers[problem].add(method, repeat, outcome)
+    results = assemble(list(scorers.values()), plan.registry, manifest, folder and folder.path)
     if folder:
-        folder.write(results, cells)
+        folder.write_run(list(scorers.values()))
+        folder.write_reports(results)
     return results
 
 
-@dataclass(frozen=True)
-class _Place:
-    problem: str
-    method: str
-    repeat: int
-
-
-def _cells(plan: Plan, devices: dict[str, str]) -> Iterator[tuple[_Place, Job]]:
-    for problem in plan.problems:
-        for entrant in (m for m in plan.methods if problem.task in m.method.tasks):
-            for repeat, trial in enumerate(problem.trials):
-                # A sweep's rows share their seeds, so that they differ by their settings alone.
-                seed = derive_seed(plan.seeds[problem.label], entrant.method.name, repeat)
-                cell = Cell(trial.train, entrant.params, seed, devices[entrant.label])
-                job = Job(entrant.method, cell, trial.test.replicates.x, entrant.plugin_file)
-                yield _Place(problem.label, entrant.label, repeat), job
+def _procedures(plan: Plan, devices: dict[str, str]) -> Iterator[tuple[Place, Procedure[Outcome]]]:
+    for contest in plan.contests:
+        problem = contest.data
+        for repeat, trial in enumerate(problem.trials):
+            fit = Fitter(derive_seed(contest.seed, "fit", repeat), plan.level, devices)
+            # Pictures show the first repeat. Repeats on the same data stay equal, to share a fit.
+            drawn = (
+                {PICTURE: problem.grid} if trial is problem.trials[0] and len(problem.grid) else {}
+            )
+            for label, entrant in contest.entrants.items():
+                procedure = fit(entrant, trial.train, trial.test.replicates.x, **drawn)
+                yield (problem.label, label, repeat), procedure

@@ -1,4 +1,4 @@
-"""The two exceptions that uqbench handles, and help with wording them."""
+"""The exceptions that uqbench handles, and help with wording them."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -6,6 +6,10 @@ from difflib import get_close_matches
 
 class UsageError(ValueError):
     """A wrong call or an unusable file. The command line shows it without a traceback."""
+
+
+class FitFailed(RuntimeError):
+    """The one fit that was asked for gave no prediction."""
 
 
 class Skip(Exception):

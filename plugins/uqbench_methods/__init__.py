@@ -1,6 +1,6 @@
 """The built-in methods. Listing them imports no framework: each `fit` is named by a string."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -14,8 +14,10 @@ NETWORK = {
     "batch_size": Param(None, int, at_least=1),
     "learning_rate": Param(0.01, above=0, at_most=10),
 }
+NETWORK_GRID = {"depth": (2, 3, 5), "learning_rate": (0.003, 0.01)}
+ADVERSARIAL = {"adversarial": Param(0.0, at_least=0, at_most=1)}
 DROPOUT = {
-    "dropout": Param(0.05, at_least=0, at_most=0.95),
+    "dropout": Param(0.02, at_least=0, at_most=0.95),
     "passes": Param(30, at_least=2, at_most=1000),
 }
 
@@ -40,13 +42,14 @@ def _network(name: str, framework: str, function: str, description: str, **rest:
     )
 
 
-def _classic(name: str, description: str, **params: Any) -> Method:
+def _classic(name: str, description: str, grid: Sequence[Any] = (), **params: Any) -> Method:
     return Method(
         name,
         f"uqbench_methods.classic:{name.replace('-', '_')}",
         description=description,
         tasks=("classification",),
         params=params,
+        grid=dict.fromkeys(params, grid),
         requires=("sklearn",),
     )
 
@@ -61,6 +64,7 @@ def uqbench_methods() -> list[Method]:
             "Probabilistic network with mean and variance heads (Keras)",
             tasks=BOTH,
             params=NETWORK,
+            grid=NETWORK_GRID,
         ),
         _network(
             "ensemble",
@@ -68,11 +72,8 @@ def uqbench_methods() -> list[Method]:
             "fit",
             "Deep ensemble of mean-variance networks (Torch)",
             tasks=BOTH,
-            params={
-                **NETWORK,
-                "members": Param(5, at_least=1, at_most=1000),
-                "adversarial": Param(0.0, at_least=0, at_most=1),
-            },
+            params={**NETWORK, "members": Param(5, at_least=1, at_most=1000), **ADVERSARIAL},
+            grid=NETWORK_GRID,
         ),
         _network(
             "mc-dropout",
@@ -80,7 +81,8 @@ def uqbench_methods() -> list[Method]:
             "fit",
             "Monte Carlo dropout with a noise output (Torch)",
             tasks=BOTH,
-            params={**NETWORK, **DROPOUT},
+            params={**NETWORK, **DROPOUT, **ADVERSARIAL},
+            grid={"depth": (2, 3), "dropout": (0.005, 0.02, 0.1)},
         ),
         Method(
             "hetgp",
@@ -91,6 +93,7 @@ def uqbench_methods() -> list[Method]:
                 "kernel": Param("auto", choices=("auto", "rbf", "matern")),
                 "inducing_points": Param(1000, at_least=10, at_most=10_000),
             },
+            grid={"kernel": ("rbf", "matern")},
             requires=("torch", "gpytorch"),
             install="uqbench[gpytorch]",
             devices=("cpu", "cuda"),  # it needs float64, which mps lacks
@@ -107,16 +110,28 @@ def uqbench_methods() -> list[Method]:
             seeded=False,
         ),
         _classic("naive-bayes", "Gaussian naive Bayes"),
-        _classic("decision-tree", "Decision tree", depth=Param(None, int, at_least=1)),
-        _classic("knn", "k nearest neighbours", neighbours=Param(5, at_least=1)),
-        _classic("svm", "Support vector machine with Platt scaling", c=Param(1.0, above=0)),
+        _classic(
+            "decision-tree", "Decision tree", (2, 3, 5, 8, None), depth=Param(None, int, at_least=1)
+        ),
+        _classic(
+            "knn", "k nearest neighbours", (1, 3, 5, 9, 15, 31), neighbours=Param(5, at_least=1)
+        ),
+        _classic(
+            "svm",
+            "Support vector machine with Platt scaling",
+            (0.1, 1, 10, 100),
+            c=Param(1.0, above=0),
+        ),
         _classic("lda", "Linear discriminant analysis"),
         _network(
             "pnn-paper",
             "keras",
             "paper",
             "The paper's network recipe, on raw data",
-            params=_with(NETWORK, depth=6, width=16, epochs=100, batch_size=32, learning_rate=0.001),
+            params=_with(
+                NETWORK, depth=6, width=16, epochs=100, batch_size=32, learning_rate=0.001
+            ),
+            grid={"depth": (2, 4, 6), "width": (4, 8, 12, 16, 20)},
             default=False,
         ),
         Method(
@@ -128,6 +143,7 @@ def uqbench_methods() -> list[Method]:
                 "noise_var": Param(1.0, above=0),
                 "max_inputs": Param(2500, at_least=1),
             },
+            grid={"length_scale_bound": (0.01, 0.1, 1, 10), "noise_var": (0.001, 0.01, 0.1, 1)},
             requires=("sklearn",),
             seeded=False,
             default=False,
@@ -146,6 +162,7 @@ def uqbench_methods() -> list[Method]:
                 batch_size=32,
                 learning_rate=0.001,
             ),
+            grid={"dropout": (0.1, 0.3, 0.5)},
             default=False,
         ),
     ]

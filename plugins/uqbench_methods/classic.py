@@ -1,6 +1,5 @@
 """The slides' five classifiers, from scikit-learn, on standardised inputs."""
 
-
 import numpy as np
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
@@ -39,10 +38,7 @@ def svm(cell: Cell) -> Predict:
         raise Skip(f"{len(train):,} rows are more than its limit of {SVM_ROWS:,}")
     # Platt's sigmoid is fitted on held-out scores. Replicates share a fold, and the folds are
     # dealt class by class. A class seen at one input only stays in every training fold.
-    counts = train.class_counts
-    order = derive_rng(cell.seed, "folds").permutation(len(counts))
-    order = order[np.argsort(counts.argmax(axis=1)[order], kind="stable")]
-    fold = (np.argsort(order) % 5)[train.replicates.index]
+    fold = (np.argsort(train.shuffled_units(derive_rng(cell.seed, "folds"))) % 5)[train.units]
     rare = np.isin(train.y, [c for c in set(train.y) if np.ptp(fold[train.y == c]) == 0])
     folds = [(np.flatnonzero((fold != k) | rare), np.flatnonzero(fold == k)) for k in set(fold)]
     svc = SVC(C=cell.params["c"])

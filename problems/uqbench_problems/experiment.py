@@ -17,38 +17,42 @@ TAIL_DF = 3
 MOST_VALUES = 200_000_000  # rows × inputs of one data set
 REFERENCE_POINTS = 2**16
 TRUTH_DRAWS = 2**11
+OPTIONS = {
+    "points": Param(300, at_least=2),
+    "test_points": Param(100, at_least=2),
+    "replicates": Param(10, at_least=1),
+    "test_replicates": Param(None, int, at_least=1),
+    "design": Param("random", choices=tuple(DESIGNS)),
+    "noise": Param("two-level", choices=NOISES),
+    "noise_scale": Param(1.0, above=0),
+    "input_noise": Param(0.0, at_least=0, at_most=1),
+    "classes": Param(None, int, at_least=2, at_most=100),
+    "thresholds": Param(None, object),
+}
 
 
 def as_problem(function: Function, default: bool = False) -> uqbench.Problem:
-    params = {
-        "points": Param(300, at_least=2),
-        "test_points": Param(100, at_least=2),
-        "replicates": Param(10, at_least=1),
-        "test_replicates": Param(None, int, at_least=1),
-        "design": Param("random", choices=tuple(DESIGNS)),
-        "noise": Param("two-level", choices=(*function.noises, *NOISES)),
-        "noise_scale": Param(1.0, above=0),
-        "input_noise": Param(0.0, at_least=0, at_most=1),
-        "classes": Param(None, int, at_least=2, at_most=100),
-        "thresholds": Param(None, object),
-    }
+    noise = replace(OPTIONS["noise"], choices=(*function.noises, *NOISES))
+    params = {**function.params, **OPTIONS, "noise": noise}
     if function.dims:
         params = {"dim": Param(function.dims[1], at_least=function.dims[0], at_most=1000), **params}
     params |= {name: replace(params[name], default=v) for name, v in function.defaults.items()}
     return uqbench.Problem(
         function.name,
-        partial(_build, function),
+        partial(build_source, function),
         description=function.description,
         params=params,
         default=default,
     )
 
 
-def _build(function: Function, **params: Any) -> uqbench.Source:
-    experiment = Experiment(function, **params)
+def build_source(function: Function, **params: Any) -> uqbench.Source:
+    formula = partial(function.formula, **{name: params.pop(name) for name in function.params})
+    experiment = Experiment(replace(function, formula=formula), **params)
     return uqbench.Source(
         experiment.split,
         bounds=experiment.box,
+        draw_inputs=partial(experiment.inputs, design=experiment.design),
         observe=experiment.observe,
         truth=experiment.truth,
         input_names=function.inputs,
@@ -79,6 +83,9 @@ class Experiment:
             self._sample(self.test_points, self.test_replicates or self.replicates, "random", test),
         )
 
+    def inputs(self, n: int, rng: np.random.Generator, design: str) -> Floats:
+        return self._from_unit(DESIGNS[design](n, len(self.box), rng))
+
     def observe(self, x: Floats, rng: np.random.Generator) -> np.ndarray:
         shifts = rng.standard_normal(x.shape) if self.input_noise else np.zeros(1)
         draws = rng.standard_t(TAIL_DF, len(x)) if self._heavy else rng.standard_normal(len(x))
@@ -103,10 +110,12 @@ class Experiment:
     def class_names(self) -> tuple[str, ...]:
         return tuple(f"class {k + 1}" for k in range(len(self._cuts) + 1) if len(self._cuts))
 
-    def _sample(self, points: int, replicates: int, design: str, rng: np.random.Generator) -> Dataset:
+    def _sample(
+        self, points: int, replicates: int, design: str, rng: np.random.Generator
+    ) -> Dataset:
         if (values := points * replicates * len(self.box)) > MOST_VALUES:
             raise UsageError(f"it would hold {values:,} input values; the limit is {MOST_VALUES:,}")
-        x = self._from_unit(DESIGNS[design](points, len(self.box), rng)).repeat(replicates, axis=0)
+        x = self.inputs(points, rng, design).repeat(replicates, axis=0)
         return Dataset(x, self.observe(x, rng), self.class_names)
 
     def _from_unit(self, u: Floats) -> Floats:
@@ -117,7 +126,8 @@ class Experiment:
     def _response(self, x: Floats, shifts: Floats, draws: Floats) -> Floats:
         """y, given standard draws of the input noise and of the output noise."""
         if self.input_noise:
-            x = np.clip(x + self.input_noise * np.ptp(self.box, axis=1) * shifts, *self.box.T)
+            low, high = np.minimum(self.box[:, 0], x), np.maximum(self.box[:, 1], x)
+            x = np.clip(x + self.input_noise * np.ptp(self.box, axis=1) * shifts, low, high)
         f = self.function.formula(x)
         unit_variance = np.sqrt((TAIL_DF - 2) / TAIL_DF) if self._heavy else 1
         return np.asarray(f + self._noise_sd(x, f) * unit_variance * draws)
@@ -169,4 +179,6 @@ class Experiment:
                 return cuts
         except ValueError:
             pass
-        raise UsageError(f"thresholds must be rising numbers such as 0:2.5, not {self.thresholds!r}")
+        raise UsageError(
+            f"thresholds must be rising numbers such as 0:2.5, not {self.thresholds!r}"
+        )

@@ -16,8 +16,8 @@ NoiseSd = Callable[[Floats, Floats], Floats]
 @dataclass(frozen=True, eq=False)
 class Function:
     name: str
-    formula: Formula
-    """From x with shape (n, d) to values with shape (n,)."""
+    formula: Callable[..., Floats]
+    """From x with shape (n, d), and `params` as keywords, to values with shape (n,)."""
     bounds: Sequence[tuple[float, float]]
     """One pair for each input; or, with `dims`, one pair that holds for all."""
     description: str
@@ -28,6 +28,7 @@ class Function:
     """From uniform draws on the unit cube to inputs that are not uniform within `bounds`."""
     noises: Mapping[str, NoiseSd] = field(default_factory=dict)
     """Noise models of its own."""
+    params: Mapping[str, Any] = field(default_factory=dict)
     defaults: Mapping[str, Any] = field(default_factory=dict)
 
     def box(self, dim: int | None = None) -> Floats:

@@ -3,12 +3,18 @@
 import math
 from collections.abc import Sequence
 
+UNDEFINED = "–"
+
 
 def column(means: Sequence[float], errors: Sequence[float], plus_minus: str) -> list[str]:
     """`mean ± error`, to the same number of decimals down the column where that reads well."""
     sizes = sorted(abs(mean) for mean in means if math.isfinite(mean) and mean)
-    shared = _decimals(sizes[len(sizes) // 2]) if sizes else 0
-    return [_cell(m, e, shared, plus_minus) for m, e in zip(means, errors, strict=True)]
+    typical = sizes[len(sizes) // 2] if sizes else 1
+    return [_cell(m, e, typical, plus_minus) for m, e in zip(means, errors, strict=True)]
+
+
+def number(value: float) -> str:
+    return column([value], [math.nan], "")[0]
 
 
 def seconds(value: float) -> str:
@@ -19,18 +25,20 @@ def seconds(value: float) -> str:
 
 def _decimals(size: float) -> int:
     """For three significant digits."""
-    return max(0, 2 - math.floor(math.log10(size)))
+    return 2 - math.floor(math.log10(size))
 
 
-def _cell(mean: float, error: float, decimals: int, plus_minus: str) -> str:
+def _cell(mean: float, error: float, typical: float, plus_minus: str) -> str:
     if not math.isfinite(mean):
-        return "–" if math.isnan(mean) else str(mean)
-    size = abs(mean)
-    if size >= 1e6 or (size and decimals > 5) or 0 < size < 10.0**-decimals / 2 < 1e-4:
+        return UNDEFINED if math.isnan(mean) else str(mean)
+    size = abs(mean) if abs(mean) > 1e-12 * typical else 0  # rounding noise is 0
+    if size >= 1e6 or 0 < size < 1e-4:
         return f"{mean:.2e}" + (f"{plus_minus}{error:.0e}" if math.isfinite(error) else "")
-    if size:  # two significant digits at least, within reason, and four at most
-        decimals = min(max(decimals, min(_decimals(size) - 1, 4)), _decimals(size) + 1)
-    if 0 < error < 10.0**-decimals / 2 and decimals < 4:
+    decimals = min(_decimals(typical), 6)
+    if size:  # four significant digits at most; two at least, unless the error swamps them
+        decimals = min(max(decimals, _decimals(max(size, error)) - 1), _decimals(size) + 1)
+    decimals = max(decimals, 0)
+    if 1e-12 * typical < error < 10.0**-decimals / 2 and decimals < 4:
         decimals += 1
     text = f"{mean:z.{decimals}f}"
     return f"{text}{plus_minus}{error:.{decimals}f}" if math.isfinite(error) else text

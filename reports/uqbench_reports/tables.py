@@ -1,11 +1,12 @@
 """A run's tables as plain strings, for every format to lay out in its own way."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from uqbench import Ranked, Results
-from uqbench_reports.numbers import column, seconds
+from uqbench import Ranked, Results, printable
+from uqbench_reports.numbers import UNDEFINED, column, seconds
 
 ARROWS = {"lower": " ↓", "higher": " ↑", "nearer the level": ""}
 SAMPLING = {
@@ -13,91 +14,143 @@ SAMPLING = {
     "resplit": "a new split in each",
     "fixed": "the same data in each",
 }
+TIED = "≈"
 Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Column:
+    heading: str
+    cells: Sequence[str]
+    values: Sequence[float] = ()
+    """To sort by; a column of text has none."""
+
+    @property
+    def width(self) -> int:
+        return max(len(printable(text)) for text in (self.heading, *self.cells))
 
 
 @dataclass(frozen=True)
 class Table:
     title: str
     caption: str
-    columns: dict[str, list[str]]
-    """Heading and cells. The first two columns, rank and method, name the row."""
-    notes: Sequence[str]
+    columns: Sequence[Column]
+    """The first two, the place and the method, name the row."""
+    tied: Sequence[bool]
+    notes: Sequence[str] = ()
 
 
 def all_tables(results: Results, plus_minus: str = " ± ") -> list[Table]:
     tables = [problem_table(problem, plus_minus) for problem in results.problems]
-    for task, rows in results.overall.groupby("task", sort=False):
-        if rows["problems"].max() > 1:
-            tables.append(_overall_table(str(task), [dict(row) for _, row in rows.iterrows()]))
-    return tables
+    return tables + [overall_table(league) for league in leagues(results)]
 
 
-def problem_table(problem: Ranked, plus_minus: str) -> Table:
+def leagues(results: Results) -> list[list[Row]]:
+    """The rows of each overall ranking that spans several problems and methods."""
+    groups = (rows for _, rows in results.overall.groupby(["task", "over"], sort=False))
+    found = [[dict(row) for _, row in rows.iterrows()] for rows in groups]
+    return [rows for rows in found if rows[0]["problems"] > 1 and len(rows) > 1]
+
+
+def problem_table(problem: Ranked, plus_minus: str = " ± ") -> Table:
     rows, repeats = problem.rows, len(problem.data.trials)
-    columns = {"#": [_place(row) for row in rows], "method": [row["method"] for row in rows]}
+    columns = _names(rows, [row["rank"] if row["status"] == "ok" else None for row in rows])
     if any(row["status"] != "ok" for row in rows):
-        columns["status"] = ["" if row["status"] == "ok" else row["status"] for row in rows]
+        columns.append(Column("status", [row["status"].removeprefix("ok") for row in rows]))
     for metric in dict.fromkeys([problem.ranked_by, *problem.metrics]):
         means, errors = ([row[metric.name + end] for row in rows] for end in ("", "_se"))
         cells = column(means, errors, plus_minus)
-        if metric is problem.ranked_by or set(cells) != {"–"}:
-            columns[metric.name + ARROWS[metric.better]] = cells
-    columns["fit s"] = [seconds(r["fit_seconds"]) + "*" * (r["fitted_together"] > 1) for r in rows]
-    columns["predict s"] = [seconds(row["predict_seconds"]) for row in rows]
-    columns["device"] = [row["device"] for row in rows]
-    unfinished = [
-        f"{row['method']}: {row['status']} in {repeats - row['finished']} of {repeats} repeats: "
-        f"{row['message']}"
-        for row in rows
-        if row["status"] != "ok"
-    ]
+        if metric is problem.ranked_by or set(cells) != {UNDEFINED}:
+            columns.append(Column(metric.name + ARROWS[metric.better], cells, means))
+    columns += [*_times(rows), Column("device", [row["device"] for row in rows])]
+    tuned = [f"{row['method']} was tuned to {row['tuned']}." for row in rows if row["tuned"]]
     trial = problem.data.trials[0]
     caption = (
-        f"{len(trial.train):,} training rows at {len(trial.train.replicates):,} inputs, "
-        f"{len(trial.test):,} test rows at {len(trial.test.replicates):,}; "
+        f"Training: {len(trial.train):,} rows at {len(trial.train.replicates):,} inputs. "
+        f"Test: {len(trial.test):,} at {len(trial.test.replicates):,}. "
         + (f"{repeats} repeats, {SAMPLING[problem.data.sampling]}." if repeats > 1 else "1 repeat.")
     )
     title = f"{problem.data.label}: ranked by {problem.ranked_by.name}"
-    return Table(title, caption, columns, [*unfinished, *problem.notes])
+    notes = [*unfinished(problem), *tuned, *problem.notes]
+    return Table(title, caption, columns, [row["tied_with_best"] for row in rows], notes)
+
+
+def overall_table(rows: Sequence[Row]) -> Table:
+    ranks = [row["mean_rank"] for row in rows]
+    counts = {name: [row[name] for row in rows] for name in ("wins", "unfinished")}
+    columns = [
+        *_names(rows, [1 + ranks.index(rank) for rank in ranks]),
+        Column("mean rank ↓", [f"{rank:.2f}" for rank in ranks], ranks),
+        *(Column(name, list(map(str, values)), values) for name, values in counts.items()),
+        *_times(rows),
+    ]
+    caption = (
+        f"Over {rows[0]['problems']} problems; a method that did not finish one is last on it. "
+        f"Mean ranks less than {rows[0]['critical_difference']:.2f} apart may differ by chance."
+    )
+    return Table(
+        f"Overall: {rows[0]['task']}", caption, columns, [r["tied_with_best"] for r in rows]
+    )
+
+
+def in_blocks(columns: Sequence[Column], room: int, gap: int) -> Iterator[list[Column]]:
+    """As many columns at a time as fit in `room` characters."""
+    block: list[Column] = []
+    for each in columns:
+        if block and sum(c.width + gap for c in (*block, each)) > room:
+            yield block
+            block = []
+        block.append(each)
+    yield block
+
+
+def unfinished(problem: Ranked) -> list[str]:
+    repeats = len(problem.data.trials)
+    return [
+        f"{row['method']}: {row['status']} in {repeats - row['finished']} of {repeats} repeats: "
+        f"{row['message']}"
+        for row in problem.rows
+        if row["status"] != "ok"
+    ]
 
 
 def legend(results: Results) -> list[str]:
-    lines = [
-        "Scores are mean ± standard error over repeats; ↓ lower is better, ↑ higher is better, "
-        "– undefined. Times are seconds per fit."
-    ]
-    if any(problem.data.task == "regression" for problem in results.problems):
-        lines[0] += f" Intervals are central and should cover {results.level:g} of the test rows."
-    if any(problem.data.sampling == "fixed" for problem in results.problems):
-        lines.append("With a fixed test set, errors include a bootstrap over its distinct inputs.")
-    has_truth = (results.ranking["method"] == "truth").any()
-    lines.append(
-        "truth is what a perfect model scores, and constant what ignoring the inputs scores."
-        if has_truth
-        else "constant is what ignoring the inputs scores."
+    kinds = {fact for p in results.problems for fact in (p.data.task, p.data.sampling)}
+    cached, truth = (
+        int(results.scores["cached"].sum()),
+        (results.ranking["method"] == "truth").any(),
     )
-    if (results.ranking["fitted_together"] > 1).any():
-        lines.append("* Fitted in one batch with other cells, which share its time equally.")
-    if cached := int(results.scores["cached"].sum()):
-        lines.append(f"{cached} fits came from the cache and show the time that they first took.")
-    return lines
-
-
-def _place(row: Row) -> str:
-    return str(row["rank"]) if row["rank"] and row["status"] == "ok" else ""
-
-
-def _overall_table(task: str, rows: list[Row]) -> Table:
-    ranks = [row["mean_rank"] for row in rows]
-    columns = {
-        "#": [str(1 + ranks.index(rank)) for rank in ranks],
-        "method": [row["method"] for row in rows],
-        "mean rank ↓": [f"{rank:.2f}" for rank in ranks],
-        "wins": [str(row["wins"]) for row in rows],
-        "unfinished": [str(row["unfinished"]) for row in rows],
-        "fit s": [seconds(row["fit_seconds"]) for row in rows],
-        "predict s": [seconds(row["predict_seconds"]) for row in rows],
+    lines = {
+        "Scores are mean ± standard error over the repeats. ↓ lower is better, ↑ higher is "
+        f"better, {UNDEFINED} undefined. Times are seconds per fit.": True,
+        f"{TIED} cannot be told from the best, by a paired test at 5% over all pairs.": True,
+        f"Intervals are central, and should cover {100 * results.level:g}% of the test rows.": "regression"
+        in kinds,
+        "With a fixed test set, errors and ties include a bootstrap over its inputs.": "fixed"
+        in kinds,
+        "truth is what a perfect model scores.": truth,
+        "constant is what ignoring the inputs scores.": True,
+        "* Fitted in one batch with other cells, which share its time equally.": (
+            results.ranking["fitted_together"] > 1
+        ).any(),
+        f"{cached} fits came from the cache, and show the time that they first took.": cached,
     }
-    caption = f"{rows[0]['problems']} problems; a method that did not finish one is last on it."
-    return Table(f"Overall: {task}", caption, columns, [])
+    return [line for line, applies in lines.items() if applies]
+
+
+def _names(rows: Sequence[Row], ranks: Sequence[int | None]) -> list[Column]:
+    places = [
+        "" if rank is None else f"{TIED * bool(row['tied_with_best'] and rank > 1)}{rank}"
+        for row, rank in zip(rows, ranks, strict=True)
+    ]
+    order = [math.nan if rank is None else rank for rank in ranks]
+    return [Column("#", places, order), Column("method", [row["method"] for row in rows])]
+
+
+def _times(rows: Sequence[Row]) -> list[Column]:
+    fit, predict = ([row[name] for row in rows] for name in ("fit_seconds", "predict_seconds"))
+    marks = ["*" * (row.get("fitted_together", 1) > 1) for row in rows]
+    return [
+        Column("fit s", [mark + seconds(time) for time, mark in zip(fit, marks, strict=True)], fit),
+        Column("predict s", list(map(seconds, predict)), predict),
+    ]

@@ -5,7 +5,8 @@ import textwrap
 from collections.abc import Iterator, Sequence
 
 from uqbench import Results, printable
-from uqbench_reports.tables import Table, all_tables, legend
+from uqbench_reports.tables import Table, all_tables, in_blocks, legend
+from uqbench_reports.verdict import caution, verdicts
 
 GAP = 2
 
@@ -19,6 +20,8 @@ def render(results: Results) -> str:
         if table.notes:
             sections.append(_wrap(table.notes, width))
     sections.append(_wrap(legend(results), width))
+    found = [f"{label}: {text}" for label, text in verdicts(results)]
+    sections.append(_wrap(["Verdict", *found, *caution(results)], width))
     return "\n\n".join(sections) + "\n"
 
 
@@ -28,23 +31,17 @@ def _wrap(paragraphs: Sequence[str], width: int) -> str:
 
 
 def _blocks(table: Table, width: int) -> Iterator[str]:
-    place, method, *rest = ([printable(c) for c in (h, *cells)] for h, cells in table.columns.items())
-    names = [f"{p:>{_width(place)}} {m}" for p, m in zip(place, method, strict=True)]
-    margin = min(_width(names), width // 2)
-    while rest:
-        shown = [rest.pop(0)]
-        while rest and margin + sum(_width(c) + GAP for c in (*shown, rest[0])) <= width:
-            shown.append(rest.pop(0))
-        lines = []
-        for row, name in enumerate(names):
+    place, method, *rest = table.columns
+    margin = min(place.width + 1 + method.width, width // 2)
+    for shown in in_blocks(rest, width - margin, GAP):
+        lines, widths = [], [column.width + GAP for column in shown]
+        texts = ((column.heading, *column.cells) for column in (place, method, *shown))
+        for rank, label, *cells in zip(*texts, strict=True):
+            name = f"{rank:>{place.width}} {printable(label)}"
             if len(name) > margin:  # a long label stands above its numbers
                 lines += textwrap.wrap(name, width, drop_whitespace=False)
                 name = ""
-            cells = "".join(cells[row].rjust(_width(cells) + GAP) for cells in shown)
-            lines.append((name.ljust(margin) + cells).rstrip())
+            numbers = "".join(map(str.rjust, map(printable, cells), widths))
+            lines.append((name.ljust(margin) + numbers).rstrip())
         lines.insert(1, "─" * len(lines[0]))
         yield "\n".join(lines)
-
-
-def _width(cells: list[str]) -> int:
-    return max(map(len, cells))

@@ -7,9 +7,10 @@ from typing import Annotated
 import typer
 
 from uqbench.cli.listing import list_command
-from uqbench.cli.running import run_command
-from uqbench.errors import UsageError
-from uqbench.text import printable
+from uqbench.cli.own_data import inspect_command, predict_command, score_command
+from uqbench.cli.running import report_command, run_command, sample_command
+from uqbench.errors import FitFailed, UsageError
+from uqbench.text import say
 from uqbench.version import __version__
 
 app = typer.Typer(
@@ -20,6 +21,11 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command("run")(run_command)
+app.command("report")(report_command)
+app.command("inspect")(inspect_command)
+app.command("predict")(predict_command)
+app.command("score")(score_command)
+app.command("sample")(sample_command)
 app.command("list")(list_command)
 
 
@@ -43,6 +49,6 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="uqbench")
-    except UsageError as error:
-        print("error:", "\n".join(map(printable, str(error).split("\n"))), file=sys.stderr)
-        sys.exit(2)
+    except (UsageError, FitFailed) as error:
+        say(f"error: {error}", sys.stderr)
+        sys.exit(2 if isinstance(error, UsageError) else 1)

@@ -11,7 +11,7 @@ import typer
 from uqbench.cli import options as o
 from uqbench.errors import UsageError, suggestion
 from uqbench.plugins.params import as_params
-from uqbench.plugins.records import Method, Metric, Problem, Reporter
+from uqbench.plugins.records import Method, Metric, Problem, Reporter, Suite
 from uqbench.plugins.registry import Registry
 from uqbench.request.labels import write_value
 from uqbench.text import printable
@@ -30,12 +30,23 @@ def _methods(registry: Registry) -> Iterator[Entry]:
 
 def _problems(registry: Registry) -> Iterator[Entry]:
     for problem in registry.all(Problem):
-        yield problem.name + " *" * problem.default, [problem.description, _defaults(problem.params)]
+        yield (
+            problem.name + " *" * problem.default,
+            [problem.description, _defaults(problem.params)],
+        )
 
 
 def _metrics(registry: Registry) -> Iterator[Entry]:
     for metric in registry.all(Metric):
-        yield metric.name, [metric.description, f"{', '.join(metric.tasks)}; {metric.better} is better"]
+        yield (
+            metric.name,
+            [metric.description, f"{', '.join(metric.tasks)}; {metric.better} is better"],
+        )
+
+
+def _suites(registry: Registry) -> Iterator[Entry]:
+    for suite in registry.all(Suite):
+        yield suite.name, [suite.description, str(suite.file)]
 
 
 def _formats(registry: Registry) -> Iterator[Entry]:
@@ -58,6 +69,7 @@ KINDS = {
     "methods": _methods,
     "problems": _problems,
     "metrics": _metrics,
+    "suites": _suites,
     "formats": _formats,
     "plugins": _plugins,
 }
@@ -78,7 +90,9 @@ def list_command(
         margin = max((len(name) for name, _ in entries), default=0) + 4
         for name, lines in entries:
             shown = [printable(line) for line in (lines if kind else lines[:1])]
-            wrapped = [part for line in shown for part in textwrap.wrap(line, max(width - margin, 30))]
+            wrapped = [
+                part for line in shown for part in textwrap.wrap(line, max(width - margin, 30))
+            ]
             print(f"  {printable(name)}".ljust(margin) + f"\n{' ' * margin}".join(wrapped))
             starred |= name.endswith(" *")
         print()

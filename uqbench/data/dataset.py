@@ -6,12 +6,14 @@ from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
 
 from uqbench.arrays import Floats, Ints, frozen
 
 Task = Literal["regression", "classification"]
 TASKS: tuple[Task, ...] = ("regression", "classification")
+FEWEST_UNITS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,8 +43,16 @@ class Dataset:
     y: np.ndarray[Any, Any]
     """(n,) floats, or for classification positions in `classes`."""
     classes: tuple[str, ...]
+    groups: Ints | None
+    """(n,) the batch or specimen of each row, if the user named one."""
 
-    def __init__(self, x: ArrayLike, y: ArrayLike, classes: tuple[str, ...] = ()) -> None:
+    def __init__(
+        self,
+        x: ArrayLike,
+        y: ArrayLike,
+        classes: tuple[str, ...] = (),
+        groups: ArrayLike | None = None,
+    ) -> None:
         x, y = frozen(x), frozen(y, np.int64 if classes else np.float64)
         if x.ndim != 2 or y.shape != x.shape[:1] or x.size == 0:
             raise ValueError(f"x must be (n, d) and y (n,), not {x.shape} and {y.shape}")
@@ -50,10 +60,13 @@ class Dataset:
             raise ValueError("x and y must be finite")
         if classes and not 0 <= y.min() <= y.max() < len(classes):
             raise ValueError(f"y must hold positions in the {len(classes)} classes")
-        vars(self).update(x=x, y=y, classes=tuple(classes))
+        if groups is not None and (groups := frozen(groups, np.int64)).shape != y.shape:
+            raise ValueError(f"groups must have y's shape {y.shape}, not {groups.shape}")
+        vars(self).update(x=x, y=y, classes=tuple(classes), groups=groups)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Dataset, (self.x, self.y, self.classes)  # so that a worker's copy is read-only too
+        # Through the constructor, so that a worker's copy is read-only too.
+        return Dataset, (self.x, self.y, self.classes, self.groups)
 
     def __len__(self) -> int:
         return len(self.y)
@@ -63,29 +76,51 @@ class Dataset:
         return "classification" if self.classes else "regression"
 
     def take(self, rows: np.ndarray[Any, Any]) -> "Dataset":
-        return Dataset(self.x[rows], self.y[rows], self.classes)
+        groups = None if self.groups is None else self.groups[rows]
+        return Dataset(self.x[rows], self.y[rows], self.classes, groups)
 
     @cached_property
     def replicates(self) -> Replicates:
-        order = np.lexsort(self.x.T[::-1])
-        x, y = self.x[order], self.y[order].astype(np.float64)
-        is_first = np.r_[True, (x[1:] != x[:-1]).any(axis=1)]
-        starts = np.flatnonzero(is_first)
-        count = np.diff(starts, append=len(y))
-        sorted_index = np.cumsum(is_first) - 1
-        index = np.empty_like(sorted_index)
-        index[order] = sorted_index
-        # Measured from each input's first value, equal replicates have a variance of exactly 0.
-        offset = y - y[starts][sorted_index]
-        shift = np.add.reduceat(offset, starts) / count
-        return Replicates(
-            x=frozen(x[starts]),
-            count=frozen(count, np.int64),
-            mean=frozen(y[starts] + shift),
-            var=frozen(np.add.reduceat((offset - shift[sorted_index]) ** 2, starts) / count),
-            range=frozen(np.maximum.reduceat(y, starts) - np.minimum.reduceat(y, starts)),
-            index=frozen(index, np.int64),
-        )
+        sample, index = _distinct_rows(self.x)
+        y, count = self.y.astype(np.float64), np.bincount(index)
+        low, high = y[sample], y[sample]
+        np.minimum.at(low, index, y)
+        np.maximum.at(high, index, y)
+        # Measured from each input's least value, equal replicates have a variance of exactly 0.
+        offset = y - low[index]
+        shift = np.bincount(index, offset) / count
+        var = np.bincount(index, (offset - shift[index]) ** 2) / count
+        parts = self.x[sample], count, low + shift, var, high - low, index
+        for part in parts:
+            part.flags.writeable = False
+        return Replicates(*parts)
+
+    @cached_property
+    def units(self) -> Ints:
+        """(n,) numbered from 0: the rows of a unit stay on one side of every split.
+
+        A unit is a distinct input, or with `groups`, the groups that shared inputs link together.
+        Where that would link most of the data, as when each batch repeats every setting, it is
+        the group alone.
+        """
+        if self.groups is None:
+            return self.replicates.index
+        groups, inputs = np.unique(self.groups, return_inverse=True)[1], self.replicates.index
+        size = len(self.replicates) + groups.max() + 1
+        links = (np.ones(len(self), dtype=bool), (inputs, len(self.replicates) + groups))
+        graph = scipy.sparse.coo_array(links, shape=(size, size))
+        linked = scipy.sparse.csgraph.connected_components(graph, directed=False)[1][inputs]
+        rows = np.bincount(linked)
+        enough = len(rows) >= min(FEWEST_UNITS, groups.max() + 1) and rows.max() <= len(self) / 2
+        return np.asarray(linked if enough else groups, dtype=np.int64)
+
+    def shuffled_units(self, rng: np.random.Generator) -> Ints:
+        """In random order; for classification, class after class, each by its commonest."""
+        order, classes = rng.permutation(self.units.max() + 1), len(self.classes)
+        if not classes:
+            return order
+        counts = np.bincount(self.units * classes + self.y, minlength=len(order) * classes)
+        return order[np.argsort(counts.reshape(-1, classes).argmax(axis=1)[order], kind="stable")]
 
     @cached_property
     def class_counts(self) -> Floats:
@@ -97,6 +132,21 @@ class Dataset:
     @cached_property
     def digest(self) -> str:
         digest = hashlib.sha256(repr((self.x.shape, self.classes)).encode())
-        digest.update(self.x.data)
-        digest.update(self.y.data)
+        for part in (self.x, self.y, self.groups):
+            digest.update(b"" if part is None else part.data)
         return digest.hexdigest()
+
+
+def _distinct_rows(x: Floats) -> tuple[Ints, Ints]:
+    """A row for each distinct input in lexicographic order, and each row's place in that order.
+
+    Refining one column at a time lets most columns be skipped, where a full sort would not.
+    """
+    index, sample = np.zeros(len(x), dtype=np.int64), np.zeros(1, dtype=np.int64)
+    for column in x.T:
+        if len(sample) < len(x) and (column != column[sample][index]).any():
+            rank = np.unique(column, return_inverse=True)[1]
+            index = np.unique(index * (rank.max() + 1) + rank, return_inverse=True)[1]
+            sample = np.empty(index.max() + 1, dtype=np.int64)
+            sample[index] = np.arange(len(x))
+    return sample, index

@@ -3,10 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
+from uqbench.arrays import Floats
 from uqbench.data.dataset import Dataset, Task
 from uqbench.data.seeds import derive_rng
 from uqbench.data.source import Sampling, Source
 from uqbench.predictions.base import Prediction
+from uqbench.predictions.regression import Distribution, Normal
+
+GRID_POINTS = {1: 200, 2: 40}  # along each input
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +31,10 @@ class ProblemData:
     sampling: Sampling
     input_names: tuple[str, ...]
     target_name: str
+    note: str
+    grid: Floats
+    """Points at which pictures show a model: a line for one input, a square for two, else none."""
+    grid_truth: Normal | None = None
 
     @property
     def task(self) -> Task:
@@ -45,4 +55,28 @@ class ProblemData:
             trials.append(Trial(train, test, truth))
         names = source.input_names or tuple(f"x{k + 1}" for k in range(train.x.shape[1]))
         trials *= repeats // len(trials)
-        return cls(label, trials, source.sampling, names, source.target_name)
+        grid = _grid(trials[0])
+        truth = source.truth(grid) if source.truth and len(grid) else None
+        known = isinstance(truth, Distribution) and truth.mean is not None and truth.var is not None
+        moments = Normal(truth.mean, truth.var) if known else None
+        return cls(
+            label, trials, source.sampling, names, source.target_name, source.note, grid, moments
+        )
+
+    def same_as(self, other: "ProblemData") -> bool:
+        return self.digests == other.digests
+
+    @property
+    def digests(self) -> list[dict[str, str]]:
+        return [{"train": trial.train.digest, "test": trial.test.digest} for trial in self.trials]
+
+
+def _grid(trial: Trial) -> Floats:
+    d = trial.train.x.shape[1]
+    if d > 2 or trial.train.classes:
+        return np.empty((0, d))
+    axes = []
+    for column in np.vstack([trial.train.replicates.x, trial.test.replicates.x]).T:
+        levels = np.unique(column)  # two levels may be a category, which has nothing in between
+        axes.append(levels if len(levels) <= 2 else np.linspace(*levels[[0, -1]], GRID_POINTS[d]))
+    return np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, d)

@@ -1,15 +1,14 @@
 """Giving each job a prediction or a failure. Every fit of a benchmark goes through here."""
 
+import functools
 import math
-import sys
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import NoReturn, Self
+from typing import Self
 
 from loky import cpu_count
-from tqdm import tqdm
 
 from uqbench.execution.devices import check_device, choose_device
 from uqbench.execution.fingerprint import fingerprint
@@ -18,6 +17,7 @@ from uqbench.execution.pool import Batch, Pool
 from uqbench.execution.store import Store, cache_folder, job_key
 from uqbench.execution.task import Parcel
 from uqbench.plugins.records import Method
+from uqbench.progress import progress_bar
 
 MOST_WORKERS = 8  # by default: each holds a framework, of up to 1 GB
 LARGEST_BATCH = 25  # cells: what an interrupt can lose, and a step of the progress bar
@@ -37,7 +37,9 @@ class Evaluator:
     ) -> None:
         self._pool = Pool(jobs or min(cpu_count(), MOST_WORKERS), timeout)
         self._cache = Store(cache_folder()) if cache else None
+        self._earlier: Store | None = None
         self._progress = progress
+        self._fingerprints = functools.cache(fingerprint)
         self._parcels: dict[Method, Parcel] = {}
 
     def __enter__(self) -> Self:
@@ -46,10 +48,10 @@ class Evaluator:
     def __exit__(self, *error: object) -> None:
         self._pool.close()
 
-    def log_to(self, path: Path) -> None:
-        """Append the workers' output to `path` from now on. Until then it is dropped."""
+    def attach(self, log: Path, earlier: Store) -> None:
+        """Append the workers' output to `log`, and look in `earlier` for what the cache lacks."""
         self._pool.close()
-        self._pool.log = path
+        self._pool.log, self._earlier = log, earlier
 
     def device_for(self, method: Method, asked: str, plugin_file: Path | None = None) -> str:
         """The device that `method` will really use when the user asks for `asked`."""
@@ -57,29 +59,23 @@ class Evaluator:
         parcel = self._parcel(method, plugin_file)
         return choose_device(method, asked, lambda d: self._pool.sees_device(method, parcel, d))
 
-    def evaluate(
-        self, jobs: Sequence[Job], keep: Store | None = None, title: str = "fitting"
-    ) -> Iterator[tuple[int, Outcome]]:
-        """The position and outcome of each job, as it finishes. Equal jobs are fitted once.
-
-        Predictions are also written to `keep`, which serves as a second cache.
-        """
-        prints = {method: fingerprint(method) for method in {job.method for job in jobs}}
+    def evaluate(self, jobs: Sequence[Job]) -> Iterator[tuple[int, Outcome]]:
+        """The position and outcome of each job, as it finishes. Equal jobs are fitted once."""
         positions: dict[str, list[int]] = defaultdict(list)
         for position, job in enumerate(jobs):
-            positions[job_key(job, prints[job.method])].append(position)
-        with progress_bar(len(jobs), title, "fit", self._progress) as bar:
-            for outcome in self._outcomes({jobs[at[0]]: key for key, at in positions.items()}, keep):
-                if keep:
-                    keep.put(outcome)
+            positions[job_key(job, self._fingerprints(job.method))].append(position)
+        with progress_bar(len(jobs), "fitting", "fit", self._progress) as bar:
+            for outcome in self._outcomes({jobs[at[0]]: key for key, at in positions.items()}):
                 for position in positions[outcome.key]:
                     yield position, outcome
                     bar.update()
 
-    def _outcomes(self, keys: dict[Job, str], keep: Store | None) -> Iterator[Outcome]:
+    def _outcomes(self, keys: dict[Job, str]) -> Iterator[Outcome]:
         missing = []
         for job, key in keys.items():
-            if hit := self._cache and (self._cache.get(key) or (keep and keep.get(key))):
+            if hit := self._cache and (
+                self._cache.get(key) or (self._earlier and self._earlier.get(key))
+            ):
                 yield hit
             else:
                 missing.append(job)
@@ -97,7 +93,9 @@ class Evaluator:
         for group in groups.values():
             first = group[0]
             most = min(LARGEST_BATCH, max(1, BATCH_VALUES // first.cell.train.x.size))
-            parts = min(len(group), max(math.ceil(len(group) / most), self._pool.size // len(groups)))
+            parts = min(
+                len(group), max(math.ceil(len(group) / most), self._pool.size // len(groups))
+            )
             parcel = self._parcel(first.method, first.plugin_file)
             batches += [Batch(parcel, group[part::parts]) for part in range(parts)]
         # The largest first, so that no worker is left with a long job at the end.
@@ -110,27 +108,16 @@ class Evaluator:
 
 
 def evaluate(
-    cells: Sequence[Job], *, jobs: int | None = None, timeout: float | None = None, cache: bool = True
+    cells: Sequence[Job],
+    *,
+    jobs: int | None = None,
+    timeout: float | None = None,
+    cache: bool = True,
 ) -> list[Outcome]:
     """The outcome of each job, in order, from the cache or from up to `jobs` worker processes."""
     with Evaluator(jobs=jobs, timeout=timeout, cache=cache) as evaluator:
         outcomes = dict(evaluator.evaluate(cells))
     return [outcomes[position] for position in range(len(cells))]
-
-
-def progress_bar(total: int, title: str, unit: str, show: bool) -> "tqdm[NoReturn]":
-    """On standard error, once the work has taken a second; seldom redrawn in a log file."""
-    return tqdm(
-        total=total,
-        desc=title,
-        unit=unit,
-        disable=not show,
-        delay=1,
-        leave=False,
-        miniters=1,
-        smoothing=0,
-        mininterval=0.1 if sys.stderr.isatty() else 10,
-    )
 
 
 def _likeness(job: Job) -> Hashable:

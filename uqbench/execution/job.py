@@ -1,6 +1,8 @@
 """What `evaluate` takes and gives."""
 
-from dataclasses import dataclass
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
@@ -20,6 +22,8 @@ class Job:
     queries: Floats
     plugin_file: Path | None = None
     """The local file that defines the method, which a worker must run first."""
+    extra_queries: Mapping[str, Floats] = field(default_factory=dict)
+    """Further named sets of points, which are not timed. One that fails is just left out."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,3 +40,12 @@ class Outcome:
     cached: bool = False
     device: str = ""
     key: str = ""
+    extras: Mapping[str, Prediction] = field(default_factory=dict)
+    """The predictions at `Job.extra_queries`."""
+    tuned: str = ""
+    """The settings that tuning chose."""
+
+
+def derived_key(*parts: str) -> str:
+    """The key of an outcome that was computed from another."""
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:40]

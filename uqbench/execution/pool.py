@@ -100,9 +100,9 @@ class Pool:
     def _submit(self, slot: _Slot, batch: Batch) -> None:
         future: Future[Any]
         if batch.parcel in slot.imported:
-            cells, queries = [j.cell for j in batch.jobs], [j.queries for j in batch.jobs]
-            future = slot.worker.submit(task.fit_and_predict, batch.parcel, cells, queries)
-            seconds = (self._timeout or math.inf) * len(cells)
+            parts = zip(*((j.cell, j.queries, j.extra_queries) for j in batch.jobs), strict=True)
+            future = slot.worker.submit(task.fit_and_predict, batch.parcel, *map(list, parts))
+            seconds = (self._timeout or math.inf) * len(batch.jobs)
         else:
             future = slot.worker.submit(task.import_method, batch.parcel)
             seconds = IMPORT_SECONDS
@@ -119,7 +119,9 @@ class Pool:
             del self._running[future]
             importing = batch.parcel not in slot.imported
             if not done:
-                step, limit = ("importing", IMPORT_SECONDS) if importing else ("running", self._timeout)
+                step, limit = (
+                    ("importing", IMPORT_SECONDS) if importing else ("running", self._timeout)
+                )
                 failure = Outcome("timeout", message=f"still {step} after {limit:g} s")
             elif error := future.exception():
                 failure = Outcome("failed", message=explain(error))

@@ -4,7 +4,9 @@ import hashlib
 import json
 import os
 import re
+from collections import defaultdict
 from pathlib import Path
+from typing import Any
 
 import cloudpickle
 import numpy as np
@@ -14,7 +16,7 @@ from uqbench.execution.job import Job, Outcome
 from uqbench.files import replacing
 from uqbench.predictions.storage import from_arrays, to_arrays
 
-_FACTS = ("fit_seconds", "predict_seconds", "fitted_together", "device")
+_FACTS = ("fit_seconds", "predict_seconds", "fitted_together", "device", "tuned")
 
 
 def cache_folder() -> Path:
@@ -24,10 +26,11 @@ def cache_folder() -> Path:
 def job_key(job: Job, method_fingerprint: str) -> str:
     cell = job.cell
     seed = cell.seed if job.method.seeded else None
-    queries = np.ascontiguousarray(job.queries, dtype=np.float64)
     facts = (job.method.name, method_fingerprint, seed, cell.device, cell.train.digest)
-    digest = hashlib.sha256(repr((facts, queries.shape)).encode())
-    digest.update(queries.data)
+    digest = hashlib.sha256(repr(facts).encode())
+    for name, points in (("", job.queries), *sorted(job.extra_queries.items())):
+        digest.update(repr((name, points.shape)).encode())
+        digest.update(np.ascontiguousarray(points, dtype=np.float64).data)
     for name, value in sorted(cell.params.items()):
         plain = isinstance(value, int | float | str | None)
         digest.update(repr((name, value if plain else cloudpickle.dumps(value))).encode())
@@ -44,16 +47,26 @@ class Store:
         try:
             with (self.folder / f"{key}.npz").open("rb") as file:
                 arrays = dict(np.load(file))
-            facts = json.loads(str(arrays.pop("facts")))
-            return Outcome("ok", from_arrays(arrays), cached=True, key=key, **facts)
+            facts, parts = (
+                json.loads(str(arrays.pop("facts"))),
+                defaultdict[str, dict[str, Any]](dict),
+            )
+            for path, array in arrays.items():
+                part, _, name = path.rpartition(".")
+                parts[part][name] = array
+            extras = {part: from_arrays(each) for part, each in parts.items()}
+            return Outcome("ok", extras.pop(""), cached=True, key=key, extras=extras, **facts)
         except Exception:  # absent, cut short or damaged in any way: a miss
             return None
 
     def put(self, outcome: Outcome) -> None:
         if outcome.prediction is not None:
             facts = json.dumps({name: getattr(outcome, name) for name in _FACTS})
+            arrays = to_arrays(outcome.prediction)
+            for part, extra in outcome.extras.items():
+                arrays |= {f"{part}.{name}": array for name, array in to_arrays(extra).items()}
             with replacing(self.folder / f"{outcome.key}.npz") as file:
-                np.savez(file, facts=facts, **to_arrays(outcome.prediction))
+                np.savez(file, facts=facts, **arrays)
 
     def entries(self) -> list[Path]:
         return [p for p in self.folder.glob("*.npz") if re.fullmatch("[0-9a-f]{40}", p.stem)]

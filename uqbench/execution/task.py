@@ -2,7 +2,7 @@
 
 import pickle
 import traceback
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -19,6 +19,7 @@ from uqbench.plugins.loading import load, load_file
 from uqbench.plugins.records import Cell, Method, Predict
 from uqbench.predictions.base import Prediction
 from uqbench.predictions.classification import ClassProbabilities
+from uqbench.predictions.conformal import Conformal
 from uqbench.predictions.regression import Distribution, Normal
 from uqbench.predictions.storage import KINDS
 
@@ -63,7 +64,10 @@ def sees_device(parcel: Parcel, device: str) -> bool:
 
 
 def fit_and_predict(
-    parcel: Parcel, cells: Sequence[Cell], queries: Sequence[Floats]
+    parcel: Parcel,
+    cells: Sequence[Cell],
+    queries: Sequence[Floats],
+    extra_queries: Sequence[Mapping[str, Floats]],
 ) -> list[Outcome]:
     method = _unpack(parcel)
     start = perf_counter()
@@ -77,10 +81,17 @@ def fit_and_predict(
     except (Exception, SystemExit) as error:
         return [_failure(method, error)] * len(cells)
     share = (perf_counter() - start) / len(cells)
-    return [
-        replace(_predict(method, predict, cell, x), fit_seconds=share, fitted_together=len(cells))
-        for predict, cell, x in zip(fitted, cells, queries, strict=True)
-    ]
+    outcomes = []
+    for predict, cell, x, further in zip(fitted, cells, queries, extra_queries, strict=True):
+        outcome = _predict(method, predict, cell, x)
+        tried = {
+            name: _predict(method, predict, cell, at).prediction for name, at in further.items()
+        }
+        extras = {name: prediction for name, prediction in tried.items() if prediction is not None}
+        outcomes.append(
+            replace(outcome, fit_seconds=share, fitted_together=len(cells), extras=extras)
+        )
+    return outcomes
 
 
 def _predict(method: Method, predict: Predict, cell: Cell, x: Floats) -> Outcome:
@@ -97,7 +108,11 @@ def _predict(method: Method, predict: Predict, cell: Cell, x: Floats) -> Outcome
 def checked_prediction(prediction: object, train: Dataset, inputs: int) -> Prediction:
     """A method's prediction, if it answers the question that was asked."""
     wanted = ClassProbabilities if train.classes else Distribution
-    kinds = [kind for kind in KINDS.values() if issubclass(kind, wanted)]
+    kinds = [
+        kind
+        for kind in KINDS.values()
+        if issubclass(kind, wanted) and not issubclass(kind, Conformal)
+    ]
     if not isinstance(prediction, Prediction) or type(prediction) not in kinds:
         names = " or ".join(f"uqbench.{kind.__name__}" for kind in kinds)
         raise TypeError(f"predict must return {names}, not {type(prediction).__name__}")

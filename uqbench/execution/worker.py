@@ -29,6 +29,9 @@ _ENVIRONMENT = {
         ),
         "1",
     ),
+    # Otherwise glibc hands every large temporary back to the kernel, and faults it in again.
+    "MALLOC_MMAP_THRESHOLD_": str(2**25),
+    "MALLOC_TRIM_THRESHOLD_": str(2**28),
     "TF_FORCE_GPU_ALLOW_GROWTH": "true",
     "PYTHONSAFEPATH": "1",  # a random.py in the user's folder must not break the start-up
     "PYTHONUNBUFFERED": "1",

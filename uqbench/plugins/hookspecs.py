@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import pluggy
 
-from uqbench.plugins.records import Method, Metric, Problem, Reporter
+from uqbench.plugins.records import Method, Metric, Problem, Reporter, Suite
 
 hookspec = pluggy.HookspecMarker("uqbench")
 hookimpl = pluggy.HookimplMarker("uqbench")
@@ -31,4 +31,10 @@ def uqbench_metrics() -> Sequence[Metric]:
 @hookspec
 def uqbench_reporters() -> Sequence[Reporter]:
     """Output formats."""
+    return ()
+
+
+@hookspec
+def uqbench_suites() -> Sequence[Suite]:
+    """Runs that can be asked for by name."""
     return ()

@@ -65,5 +65,6 @@ def resolve_params(
         try:
             values[name] = params[name].check(value)
         except ValueError as error:
-            raise UsageError(f"{owner}: {name} must be {error}, not {value!r}") from None
+            subject = f"{owner}: {name}" if owner else name
+            raise UsageError(f"{subject} must be {error}, not {value!r}") from None
     return values

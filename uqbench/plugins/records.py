@@ -4,11 +4,13 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from importlib.util import find_spec
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from uqbench.arrays import Floats
 from uqbench.data.dataset import TASKS, Dataset, Task
 from uqbench.data.source import Source
+from uqbench.plugins.params import resolve_params
 from uqbench.predictions.base import Prediction
 
 if TYPE_CHECKING:
@@ -53,6 +55,8 @@ class Method(Record):
     tasks: Sequence[Task] = ("regression",)
     params: Mapping[str, Any] = field(default_factory=dict)
     """Defaults, each a plain value or a `Param`."""
+    grid: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    """The values that `--tune` tries, in every combination."""
     requires: Sequence[str] = ()
     """Modules that must be installed. The first is the framework, which gets its own workers."""
     install: str = ""
@@ -72,6 +76,9 @@ class Method(Record):
         super().__post_init__()
         self._check_among("tasks", TASKS)
         self._check_among("devices", DEVICES)
+        for name, values in self.grid.items():
+            for value in values:
+                resolve_params(f"the grid of {self.name}", self.params, {name: value})
         if isinstance(self.requires, str):
             raise ValueError(f'{self.name}: requires must be a tuple, as in ("{self.requires}",)')
 
@@ -113,9 +120,9 @@ class Metric(Record):
 
 @dataclass(frozen=True, eq=False)
 class Reporter(Record):
-    """An output format. `render` returns the text of `report.<name>`."""
+    """An output format. `render` returns the text of `report.<name>`, or files by relative path."""
 
-    render: Callable[["Results"], str] | str
+    render: Callable[["Results"], str | Mapping[str, bytes]] | str
     _: KW_ONLY
     description: str = ""
     default: bool = False
@@ -124,3 +131,12 @@ class Reporter(Record):
     def __post_init__(self) -> None:
         if not re.fullmatch(r"\w[\w.-]*", self.name):
             raise ValueError(f"a reporter's name is a file extension, not {self.name!r}")
+
+
+@dataclass(frozen=True, eq=False)
+class Suite(Record):
+    """A run that is written down in a TOML file."""
+
+    file: Path
+    _: KW_ONLY
+    description: str = ""

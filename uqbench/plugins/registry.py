@@ -8,7 +8,6 @@ from functools import partial
 from importlib.metadata import entry_points
 from os import PathLike
 from pathlib import Path
-
 from typing import Any, TypeVar
 
 import pluggy
@@ -16,7 +15,7 @@ import pluggy
 from uqbench.errors import UsageError, describe, suggestion
 from uqbench.plugins import hookspecs
 from uqbench.plugins.loading import load_file
-from uqbench.plugins.records import Method, Metric, Problem, Record, Reporter
+from uqbench.plugins.records import Method, Metric, Problem, Record, Reporter, Suite
 
 R = TypeVar("R", bound=Record)
 HOOKS: dict[str, type[Record]] = {
@@ -24,6 +23,7 @@ HOOKS: dict[str, type[Record]] = {
     "uqbench_problems": Problem,
     "uqbench_metrics": Metric,
     "uqbench_reporters": Reporter,
+    "uqbench_suites": Suite,
 }
 # Rows and columns that every table has already.
 RESERVED: dict[type[Record], set[str]] = {
@@ -31,7 +31,7 @@ RESERVED: dict[type[Record], set[str]] = {
     Metric: {
         *("problem", "method", "repeat", "status", "message", "device", "cached", "rank"),
         *("fit_seconds", "predict_seconds", "fitted_together", "kl_left_out", "finished"),
-        *("tied_with_best", "ranked_by"),
+        *("tied_with_best", "ranked_by", "tuned", "too_narrow"),
     },
     Reporter: {"csv"},
 }
@@ -100,7 +100,9 @@ class Registry:
         for kind, record in records:
             known = self._records[kind]
             if record.name in known or record.name in RESERVED.get(kind, ()):
-                owner = self._origins[known[record.name]].name if record.name in known else "uqbench"
+                owner = (
+                    self._origins[known[record.name]].name if record.name in known else "uqbench"
+                )
                 plugin.errors.append(
                     f'plugin {plugin.name}: the {kind.__name__.lower()} name "{record.name}" '
                     f"is taken by {owner}"

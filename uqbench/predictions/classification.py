@@ -3,9 +3,9 @@
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from uqbench.arrays import Floats, Ints
+from uqbench.arrays import EPS, Floats, Ints
 from uqbench.predictions.base import Prediction, checked, spread
 
 
@@ -31,6 +31,15 @@ class ClassProbabilities(Prediction):
 
     def arrays(self) -> dict[str, Any]:
         return {"members": self.members}
+
+    def sets(self, level: float) -> NDArray[np.bool_] | None:
+        """(n, classes) prediction sets that cover `level`, if it has been calibrated for that."""
+        return None
+
+    def tempered(self, temperature: float) -> "ClassProbabilities":
+        logits = np.log(np.maximum(self.members, EPS)) / temperature
+        odds = np.exp(logits - logits.max(axis=2, keepdims=True))
+        return ClassProbabilities(odds / odds.sum(axis=2, keepdims=True))
 
     @property
     def aleatoric_var(self) -> Floats:

@@ -30,6 +30,9 @@ class Samples(Distribution):
     def arrays(self) -> dict[str, Any]:
         return {"values": self.values}
 
+    def stretched(self, factor: float) -> Self:
+        return type(self)(self.mean + factor * (self.values - self.mean))
+
     def quantile(self, p: float) -> Floats:
         return np.asarray(np.quantile(self.values, p, axis=0))
 
@@ -41,7 +44,9 @@ class Samples(Distribution):
         """E|Y − y| − ½ E|Y − Y′| under the samples' own distribution."""
         size = len(self.values)
         half_spread = (2 * np.arange(size) + 1 - size) @ (self.values - self.mean) / size**2
-        return np.asarray(sum(np.abs(y - draw[at]) for draw in self.values) / size - half_spread[at])
+        return np.asarray(
+            sum(np.abs(y - draw[at]) for draw in self.values) / size - half_spread[at]
+        )
 
 
 class Quantiles(Distribution):
@@ -68,6 +73,10 @@ class Quantiles(Distribution):
 
     def arrays(self) -> dict[str, Any]:
         return {"levels": self.levels, "values": self.values}
+
+    def stretched(self, factor: float) -> Self:
+        centre = self.quantile(float(np.clip(0.5, self.levels[0], self.levels[-1])))
+        return type(self)(self.levels, factor * self.values + (1 - factor) * np.asarray(centre))
 
     def quantile(self, p: float) -> Floats | None:
         if (same := np.abs(self.levels - p) < 1e-9).any():

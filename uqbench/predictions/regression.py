@@ -32,6 +32,10 @@ class Distribution(Prediction):
     @abstractmethod
     def quantile(self, p: float) -> Floats | None: ...
 
+    @abstractmethod
+    def stretched(self, factor: float) -> Self:
+        """With every distance from the centre multiplied by `factor`."""
+
     def interval(self, level: float = 0.9) -> tuple[Floats, Floats] | None:
         """The central interval that holds `level` of the probability."""
         lower, upper = self.quantile((1 - level) / 2), self.quantile((1 + level) / 2)
@@ -86,6 +90,9 @@ class Normal(Distribution):
         mean = centre + scale * parts.pop("mean")
         return Normal(mean, **{name: scale**2 * var for name, var in parts.items()})
 
+    def stretched(self, factor: float) -> Self:
+        return type(self)(**self.rescaled(0, factor).arrays() | {"mean": self.mean})
+
     def quantile(self, p: float) -> Floats:
         return np.asarray(self.mean + scipy.special.ndtri(p) * np.sqrt(self.var))
 
@@ -132,6 +139,9 @@ class Mixture(Distribution):
     def rescaled(self, centre: float, scale: float) -> "Mixture":
         """The distribution of `centre + scale * y`."""
         return Mixture(centre + scale * self.means, scale**2 * self.variances)
+
+    def stretched(self, factor: float) -> Self:
+        return type(self)(self.mean + factor * (self.means - self.mean), factor**2 * self.variances)
 
     def quantile(self, p: float) -> Floats:
         """By Newton's method, kept inside a bracket that starts at the members' own quantiles."""

@@ -5,12 +5,23 @@ from typing import Any
 
 from uqbench.predictions.base import Prediction
 from uqbench.predictions.classification import ClassProbabilities
+from uqbench.predictions.conformal import ConformalIntervals, ConformalSets
 from uqbench.predictions.empirical import Quantiles, Samples
 from uqbench.predictions.regression import Mixture, Normal
 from uqbench.predictions.student import StudentT
 
 KINDS: dict[str, type[Prediction]] = {
-    kind.__name__: kind for kind in (Normal, Mixture, StudentT, Samples, Quantiles, ClassProbabilities)
+    kind.__name__: kind
+    for kind in (
+        Normal,
+        Mixture,
+        StudentT,
+        Samples,
+        Quantiles,
+        ClassProbabilities,
+        ConformalIntervals,
+        ConformalSets,
+    )
 }
 
 

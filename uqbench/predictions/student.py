@@ -40,6 +40,9 @@ class StudentT(Distribution):
     def arrays(self) -> dict[str, Any]:
         return {**self._moments.arrays(), "df": self.df}
 
+    def stretched(self, factor: float) -> Self:
+        return type(self)(**self._moments.stretched(factor).arrays(), df=self.df)
+
     def quantile(self, p: float) -> Floats:
         return np.asarray(self.mean + self._scale * scipy.special.stdtrit(self.df, p))
 

@@ -47,8 +47,11 @@ def sweep(name: str, settings: Mapping[str, Any]) -> list[dict[str, Any]]:
 
 
 def write_label(name: str, settings: Mapping[str, Any]) -> str:
-    inner = ",".join(f"{key}={write_value(value)}" for key, value in settings.items())
-    return f"{name}[{inner}]" if inner else name
+    return f"{name}[{write_settings(settings)}]" if settings else name
+
+
+def write_settings(settings: Mapping[str, Any]) -> str:
+    return ",".join(f"{key}={write_value(value)}" for key, value in settings.items())
 
 
 def write_value(value: Any) -> str:

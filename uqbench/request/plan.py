@@ -1,148 +1,175 @@
 """Resolving a request, so that every mistake in it is found before any fitting."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, TypeVar
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
+import numpy as np
+
+from uqbench.data.dataset import Dataset, Task
 from uqbench.data.seeds import derive_seed
-from uqbench.data.source import Source
+from uqbench.data.source import Source, table_source, uci_source
 from uqbench.data.trials import ProblemData
-from uqbench.errors import UsageError, describe, suggestion
-from uqbench.plugins.loading import load
-from uqbench.plugins.params import resolve_params
+from uqbench.errors import UsageError, suggestion
 from uqbench.plugins.records import Method, Metric, Problem, Reporter
-from uqbench.plugins.registry import RESERVED, Registry
-from uqbench.request.labels import parse_label, sweep, write_label
+from uqbench.plugins.registry import Registry
+from uqbench.request.entrants import Entrant, blaming, build, choices, entrants
 from uqbench.request.request import Request
-from uqbench.tables.problem import table_problem
+from uqbench.request.suites import expand_suite
+from uqbench.tables.reading import Reading, read_data, read_test_data
 
-REPEATS, TABLE_REPEATS = 3, 5
+REPEATS, TABLE_REPEATS, UCI_REPEATS = 3, 5, 20
+LEVEL = 0.9
 MOST_CELLS = 200_000
-R = TypeVar("R", Method, Problem)
 
 
 @dataclass(frozen=True, eq=False)
-class Entrant:
-    """A method with its parameters set: one row of the tables."""
+class Contest:
+    """A problem and the methods that meet on it."""
 
-    label: str
-    method: Method
-    params: dict[str, Any]
-    plugin_file: Path | None
+    data: ProblemData
+    source: Source
+    seed: int
+    """What the problem's data and its cells derive their seeds from."""
+    name: str
+    given: dict[str, Any] = field(default_factory=dict)
+    reading: Reading | None = None
+    entrants: dict[str, Entrant] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
 class Plan:
+    asked: Request
     request: Request
+    """With what a suite sets for the whole run."""
     registry: Registry
-    methods: Sequence[Entrant]
-    problems: Sequence[ProblemData]
-    seeds: dict[str, int]
-    """For each problem, the seed that its data and its cells derive theirs from."""
+    contests: Sequence[Contest]
     formats: Sequence[str]
     notes: list[str]
+
+    @property
+    def level(self) -> float:
+        return self.request.level or LEVEL
+
+    @property
+    def entrants(self) -> dict[str, Entrant]:
+        return {label: e for contest in self.contests for label, e in contest.entrants.items()}
 
 
 def make_plan(request: Request) -> Plan:
     registry = Registry(request.plugins)
-    notes = list(registry.errors)
-    formats = _formats(request, registry)
-    rank_by = registry.get(Metric, request.rank_by) if request.rank_by else None
-    methods = entrants(registry, request.methods or _installed_defaults(registry, notes))
-    named = bool(request.problems) or request.data is not None
-    wanted = request.problems if named else [p for p in registry.all(Problem) if p.default]
-    chosen = _expand(registry, Problem, wanted)
-    repeats = request.repeats or (REPEATS if request.data is None else TABLE_REPEATS)
-    if (cells := len(methods) * max(len(chosen), 1) * repeats) > MOST_CELLS:
+    notes, contests = list(registry.errors), dict[str, Contest]()
+    formats = resolve_formats(request.formats, registry)
+    blocks = expand_suite(request, registry)
+    for block in blocks:
+        field_ = list(
+            entrants(registry, _methods(block, registry, notes), block.tune, block.calibrate)
+        )
+        met = list(_contests(block, registry, len(field_), contests, notes))
+        _check_tasks(block, field_, met)
+        for contest in met:
+            contest.entrants.update(
+                {e.label: e for e in field_ if contest.data.task in e.method.tasks}
+            )
+    held = [contest for contest in contests.values() if contest.entrants]
+    check_rank_by(blocks[0].rank_by, registry, {contest.data.task for contest in held})
+    return Plan(request, blocks[0], registry, held, formats, list(dict.fromkeys(notes)))
+
+
+def check_rank_by(name: str | None, registry: Registry, tasks: set[Task]) -> None:
+    if name and not tasks & set((metric := registry.get(Metric, name)).tasks):
+        raise UsageError(f"cannot rank by {name}: it is a {metric.tasks[0]} metric")
+
+
+def resolve_formats(asked: Sequence[str], registry: Registry) -> list[str]:
+    known = {reporter.name: reporter for reporter in registry.all(Reporter)}
+    for name in asked:
+        if name != "csv" and name not in known:
+            raise UsageError(f'there is no format "{name}"; {suggestion(name, ["csv", *known])}')
+    names = asked or [name for name, reporter in known.items() if reporter.default]
+    return [name for name in names if name != "csv"]
+
+
+def _methods(block: Request, registry: Registry, notes: list[str]) -> list[str | Method]:
+    """Those named, and of the defaults or of "*" those that are installed."""
+    if block.methods and "*" not in block.methods:
+        return list(block.methods)
+    offered = {m: m.missing() for m in registry.all(Method) if m.default or block.methods}
+    notes += [f"{m.name} was left out; it {lacks}" for m, lacks in offered.items() if lacks]
+    return [
+        *(m for m, lacks in offered.items() if not lacks),
+        *(m for m in block.methods if m != "*"),
+    ]
+
+
+def _contests(
+    block: Request, registry: Registry, methods: int, known: dict[str, Contest], notes: list[str]
+) -> Iterator[Contest]:
+    """The block's contests, which are added to `known` unless an earlier block had them."""
+    wanted = [problem for problem in block.problems if problem != "*"]
+    if "*" in block.problems or (not wanted and block.data is None):
+        wanted += [p for p in registry.all(Problem) if p.default or block.problems]
+    chosen, seed = choices(registry, Problem, wanted), block.seed or 0
+    repeats = block.repeats or REPEATS
+    if (cells := methods * max(len(chosen), 1) * repeats) > MOST_CELLS:
         raise UsageError(f"this run has {cells:,} cells; the limit is {MOST_CELLS:,}")
-
-    problems, seeds = [], {}
-    for label, (problem, params) in chosen.items():
-        seeds[label] = derive_seed(request.seed, problem.name)
-        try:
-            source: Source = load(problem.build)(**params)
-            problems.append(ProblemData.draw(label, source, repeats, seeds[label]))
-        except Exception as error:
-            reason = str(error) if isinstance(error, UsageError) else describe(error)
-            raise UsageError(f"problem {label}: {reason}") from error
-    if request.data is not None:
-        label, source, summary = table_problem(request)
-        label = f"{label} (data)" if label in seeds else label
-        seeds[label] = derive_seed(request.seed, "data")  # renaming the file changes nothing
-        problems.append(ProblemData.draw(label, source, repeats, seeds[label]))
-        notes += summary
-
-    methods, problems = _match_tasks(methods, problems, bool(request.methods), named)
-    if rank_by and not any(problem.task in rank_by.tasks for problem in problems):
-        raise UsageError(f"cannot rank by {rank_by.name}: it is a {rank_by.tasks[0]} metric")
-    return Plan(request, registry, methods, problems, seeds, formats, notes)
+    for choice in chosen:
+        if choice.label not in known:
+            source, own = build(choice), derive_seed(seed, choice.record.name)
+            with blaming(choice.label):
+                data = ProblemData.draw(choice.label, source, repeats, own)
+            known[choice.label] = Contest(data, source, own, choice.record.name, choice.given)
+        yield known[choice.label]
+    for reading in read_data(block) if block.data is not None else ():
+        notes.append(reading.summary())
+        source = _table_source(block, reading, notes)
+        repeats = block.repeats or (UCI_REPEATS if block.split == "uci" else TABLE_REPEATS)
+        own, label = derive_seed(seed, "data"), reading.target.name  # names change no result
+        data = ProblemData.draw(label, source, repeats, own)
+        while label in known and not known[label].data.same_as(data):
+            label += f" ({reading.source})"
+        yield known.setdefault(
+            label, Contest(replace(data, label=label), source, own, label, reading=reading)
+        )
 
 
-def entrants(registry: Registry, wanted: Sequence[str | Method]) -> list[Entrant]:
-    found = []
-    for label, (method, params) in _expand(registry, Method, wanted).items():
-        if missing := method.missing():
-            raise UsageError(f"{method.name} {missing}")
-        origin = registry.origin(method)
-        found.append(Entrant(label, method, params, origin.file if origin else None))
-    return found
+def _table_source(block: Request, reading: Reading, notes: list[str]) -> Source:
+    data = reading.data
+    if block.test_data is not None:
+        test = read_test_data(block.test_data, block, reading)
+        notes.append(test.summary())
+        both = np.vstack([data.replicates.x, test.data.replicates.x])
+        if shared := len(both) - len(Dataset(both, np.zeros(len(both))).replicates):
+            notes.append(f"{shared:,} of the test inputs are training inputs too.")
+        source = table_source(data, test.data)
+    elif block.split == "uci":
+        source = uci_source(data)
+        if len(data.replicates) < len(data):
+            notes.append("The UCI splits go by row, so equal inputs fall on both sides.")
+    else:
+        source = table_source(data)
+    return replace(source, input_names=reading.schema.features, target_name=reading.target.name)
 
 
-def _expand(
-    registry: Registry, kind: type[R], wanted: Sequence[str | R]
-) -> dict[str, tuple[R, dict[str, Any]]]:
-    """Each label's record and checked parameters, with sweeps spelt out."""
-    found: dict[str, tuple[R, dict[str, Any]]] = {}
-    for item in wanted:
-        if isinstance(item, str):
-            name, settings = parse_label(item)
-            record = registry.get(kind, name)
-        elif isinstance(item, kind):
-            record, settings = item, {}
-        else:
-            raise UsageError(f"expected a name or a uqbench.{kind.__name__}, not {item!r}")
-        if record.name in RESERVED.get(kind, ()):
-            raise UsageError(f'the name "{record.name}" is kept for a reference row')
-        for given in sweep(record.name, settings):
-            label = write_label(record.name, given)
-            params = resolve_params(record.name, record.params, given)
-            if found.setdefault(label, (record, params))[0] is not record:
-                raise UsageError(f'two {kind.__name__.lower()}s are both named "{label}"')
-    return found
-
-
-def _installed_defaults(registry: Registry, notes: list[str]) -> list[Method]:
-    defaults = {method: method.missing() for method in registry.all(Method) if method.default}
-    notes += [f"{m.name} was left out; it {lacks}" for m, lacks in defaults.items() if lacks]
-    return [method for method, lacks in defaults.items() if not lacks]
-
-
-def _match_tasks(
-    methods: list[Entrant], problems: list[ProblemData], named_methods: bool, named_problems: bool
-) -> tuple[list[Entrant], list[ProblemData]]:
-    """Drop the defaults that have no partner; for anything that the user named, that is an error."""
-    offered = {task for entrant in methods for task in entrant.method.tasks}
-    posed = {problem.task for problem in problems}
-    for entrant in methods:
-        if named_methods and not posed & set(entrant.method.tasks):
+def _check_tasks(block: Request, field_: Sequence[Entrant], contests: Sequence[Contest]) -> None:
+    """Defaults without a partner drop out; for anything that the user named, that is an error."""
+    offered = {task for entrant in field_ for task in entrant.method.tasks}
+    posed = {contest.data.task for contest in contests}
+    named = block.suite is None or not offered & posed
+    for entrant in field_:
+        if (
+            named
+            and block.methods
+            and "*" not in block.methods
+            and not posed & {*entrant.method.tasks}
+        ):
             raise UsageError(
                 f"{entrant.label} is a {entrant.method.tasks[0]} method, "
                 f"and this run has only {' and '.join(posed)} problems"
             )
-    for problem in problems:
-        if named_problems and problem.task not in offered:
-            raise UsageError(f"{problem.label} is a {problem.task} problem; no method here does that")
-    return (
-        [entrant for entrant in methods if posed & set(entrant.method.tasks)],
-        [problem for problem in problems if problem.task in offered],
-    )
-
-
-def _formats(request: Request, registry: Registry) -> list[str]:
-    known = {reporter.name: reporter for reporter in registry.all(Reporter)}
-    for name in request.formats:
-        if name != "csv" and name not in known:
-            raise UsageError(f'there is no format "{name}"; {suggestion(name, ["csv", *known])}')
-    names = request.formats or [name for name, reporter in known.items() if reporter.default]
-    return [name for name in names if name != "csv"]
+    for contest in contests:
+        is_named = contest.reading or (block.problems and "*" not in block.problems)
+        if named and is_named and contest.data.task not in offered:
+            raise UsageError(
+                f"{contest.data.label} is a {contest.data.task} problem; no method here is"
+            )

@@ -5,40 +5,40 @@ from dataclasses import dataclass
 from os import PathLike
 from typing import Any
 
-from uqbench.data.dataset import TASKS
-from uqbench.errors import UsageError
+from uqbench.errors import UsageError, suggestion
 from uqbench.execution.devices import check_device
-from uqbench.plugins.params import Param, resolve_params
+from uqbench.plugins.params import Param
 from uqbench.plugins.records import Method, Problem
+from uqbench.tables.options import DataOptions
 
-_LIMITS = {
+CALIBRATIONS = ("scale", "conformal")
+LIMITS = {
     "repeats": Param(None, int, at_least=1, at_most=10_000),
-    "seed": Param(0),
-    "level": Param(0.9, above=0, below=1),
+    "seed": Param(None, int),
+    "level": Param(None, float, above=0, below=1),
+    "rank_by": Param(None, str),
+    "tune": Param(False),
+    "split": Param(None, str, choices=("inputs", "uci")),
     "jobs": Param(None, int, at_least=1, at_most=1024),
     "timeout": Param(None, float, above=0),
-    "task": Param(None, str, choices=TASKS),
 }
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Request:
-    """The options of `uqbench.run`, which are those of the command."""
+class Request(DataOptions):
+    """The options of `uqbench.run`, which are those of the command. `None` is the default."""
 
+    suite: str | PathLike[str] | None = None
     methods: Sequence[str | Method] = ()
     problems: Sequence[str | Problem] = ()
-    data: Any = None
-    """A file, a data frame, an (n, d) array, or the pair `(x, y)`."""
-    target: Any = None
-    """The name of a column of `data`, or the n values themselves."""
     test_data: Any = None
-    inputs: Sequence[str] = ()
-    ignore: Sequence[str] = ()
-    task: str | None = None
+    split: str | None = None
     repeats: int | None = None
-    seed: int = 0
+    seed: int | None = None
     rank_by: str | None = None
-    level: float = 0.9
+    level: float | None = None
+    tune: bool = False
+    calibrate: Sequence[str] = ()
     device: str = "cpu"
     jobs: int | None = None
     timeout: float | None = None
@@ -50,16 +50,18 @@ class Request:
     progress: bool = True
 
     def __post_init__(self) -> None:
-        for name in ("methods", "problems", "inputs", "ignore", "plugins", "formats"):
-            value = getattr(self, name)
-            single = isinstance(value, str | PathLike | Method | Problem)
-            vars(self)[name] = (value,) if single else () if value is None else tuple(value)
-        given = {name: getattr(self, name) for name in _LIMITS}
-        vars(self).update(resolve_params("run", _LIMITS, given))
+        super().__post_init__()
+        self._as_tuples("methods", "problems", "calibrate", "plugins", "formats")
+        self._check(LIMITS)
         check_device(self.device)
+        for kind in self.calibrate:
+            if kind not in CALIBRATIONS:
+                raise UsageError(
+                    f'there is no calibration "{kind}"; {suggestion(kind, CALIBRATIONS)}'
+                )
         if self.data is None:
-            for name in ("target", "test_data", "inputs", "ignore", "task"):
-                if (value := getattr(self, name)) is not None and not (
-                    isinstance(value, tuple) and not value
-                ):
-                    raise UsageError(f"--{name.replace('_', '-')} needs --data")
+            self._needs_data("test_data", "split")
+        if self.split and self.test_data is not None:
+            raise UsageError("give --split or --test-data, not both")
+        if self.split == "uci" and self.group:
+            raise UsageError("--split uci splits by row, so it cannot keep a --group together")

@@ -1,102 +1,107 @@
 """The run folder: claiming it without harming what is there, and writing it."""
 
 import json
-import re
 from collections.abc import Sequence
 from datetime import datetime
 from itertools import count
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pandas as pd
-
-from uqbench.data.trials import ProblemData
-from uqbench.errors import UsageError, listing
+from uqbench.errors import UsageError, describe
 from uqbench.execution.store import Store
 from uqbench.files import replacing, write_text
-from uqbench.predictions.storage import to_arrays
 from uqbench.results.manifest import FORMAT_VERSION, differences
 from uqbench.results.results import Results
+from uqbench.results.stored import save_cells, save_problem
+from uqbench.scoring.scores import Scorer
+from uqbench.tables.writing import write_csv
 
 RUNS = Path("uqbench-runs")
 
 
 class RunFolder:
-    """Raises `UsageError` unless `path` is new, empty, or an earlier attempt at the same run."""
+    def __init__(self, path: Path, manifest: dict[str, Any]) -> None:
+        self.path, self.manifest = path, manifest
+        self.log = path / "run.log"
+        self.predictions = Store(path / "predictions")
 
-    def __init__(self, path: Path | None, manifest: dict[str, Any], formats: Sequence[str]) -> None:
-        self.path = path or _new_folder()
-        self.log = self.path / "run.log"
-        self.predictions = Store(self.path / "predictions")
-        self._manifest = manifest
-        earlier = self._earlier_manifest()
-        written = earlier["formats"] if earlier else []
+    @classmethod
+    def open(cls, path: Path, advice: str = "") -> "RunFolder":
+        try:
+            manifest = json.loads((path / "manifest.json").read_bytes())
+            if manifest["format"] == "uqbench-run" and manifest["format_version"] <= FORMAT_VERSION:
+                return cls(path, manifest)
+            problem = "was written by a newer uqbench"
+        except (OSError, ValueError, KeyError, TypeError):
+            problem = "is not a run folder" if path.exists() else "does not exist"
+        raise UsageError(f"{path} {problem}{advice}")
+
+    @classmethod
+    def claim(
+        cls, path: Path | None, manifest: dict[str, Any], formats: Sequence[str]
+    ) -> "RunFolder":
+        """A folder that is new, empty, or an earlier attempt at the same run."""
+        path = path or _new_folder()
+        folder = cls(path, manifest | {"formats": [], "reports": []})
+        if path.exists() and (path.is_file() or any(path.iterdir())):
+            advice = "; name a new or empty folder with --out"
+            earlier = cls.open(path, advice).manifest
+            for changed in differences(earlier, manifest):
+                raise UsageError(
+                    f"{path} holds another run, which differs in its {changed}{advice}"
+                )
+            folder.manifest.update(formats=earlier["formats"], reports=earlier["reports"])
+        else:
+            folder._write_manifest()
+        folder.add_formats(formats)
+        return folder
+
+    def add_formats(self, formats: Sequence[str]) -> None:
+        """Earlier formats stay, and are drawn again, so that no report contradicts the tables."""
         for name in formats:
-            if name not in written and (self.path / f"report.{name}").exists():
-                raise UsageError(f"{self.path} holds a report.{name} that uqbench did not write")
-        # Reports from before are drawn again, so that none contradicts the new tables.
-        manifest["formats"] = list(dict.fromkeys([*written, *formats]))
-        manifest["cells"] = earlier["cells"] if earlier else []
-        if not earlier or written != manifest["formats"]:
-            self._write_manifest(earlier | {"formats": manifest["formats"]} if earlier else manifest)
+            self._refuse_foreign(f"report.{name}")
+        self.manifest["formats"] = list(dict.fromkeys([*self.manifest["formats"], *formats]))
 
-    def write(self, results: Results, cells: list[dict[str, Any]]) -> None:
-        for problem in results.problems:
-            self._write_data(problem.data)
-        for name in ("scores", "ranking", "overall"):
-            write_text(self.path / f"{name}.csv", as_csv(getattr(results, name)))
-        self._manifest["cells"] = cells
-        self._write_manifest(self._manifest)
-        keys = {cell["key"] for cell in cells}
+    def write_run(self, scorers: Sequence[Scorer]) -> None:
+        for number, scorer in enumerate(scorers):
+            save_problem(self.path, number, scorer.problem)
+        keys = save_cells(self.path, scorers)
+        self._write_manifest()
         for entry in self.predictions.entries():
             if entry.stem not in keys:
                 entry.unlink()
-        for name in self._manifest["formats"]:
-            if name in results.reporters:
-                write_text(self.path / f"report.{name}", results.render(name))
 
-    def _write_data(self, problem: ProblemData) -> None:
-        """Datasets by digest, with each input once; truths by problem and repeat."""
-        position = list(self._manifest["problems"]).index(problem.label)
-        for data in {data for trial in problem.trials for data in (trial.train, trial.test)}:
-            with replacing(self.path / "data" / f"{data.digest[:40]}.npz") as file:
-                index = data.replicates.index.astype(np.uint32)
-                np.savez(file, x=data.replicates.x, index=index, y=data.y)
-        for repeat, trial in enumerate(problem.trials):
-            if trial.truth is not None:
-                with replacing(self.path / "data" / f"truth-{position}-{repeat}.npz") as file:
-                    np.savez(file, **to_arrays(trial.truth))
-
-    def _write_manifest(self, manifest: dict[str, Any]) -> None:
-        text = json.dumps(manifest, indent=1, ensure_ascii=False, default=repr)
-        write_text(self.path / "manifest.json", text + "\n")
-
-    def _earlier_manifest(self) -> dict[str, Any] | None:
-        if not self.path.exists() or (self.path.is_dir() and not any(self.path.iterdir())):
-            return None
-        advice = "name a new or empty folder with --out"
+    def write_reports(self, results: Results) -> None:
+        for name in ("scores", "ranking", "overall"):
+            write_csv(self.path / f"{name}.csv", getattr(results, name))
         try:
-            earlier: dict[str, Any] = json.loads((self.path / "manifest.json").read_bytes())
-            if earlier["format_version"] > FORMAT_VERSION:
-                changed = ["format version"]
-            else:
-                changed = differences(earlier, self._manifest)
-        except (OSError, ValueError, KeyError, TypeError):
-            raise UsageError(f"{self.path} exists and is not a run folder; {advice}") from None
-        if changed:
-            raise UsageError(f"{self.path} holds another run (other {listing(changed)}); {advice}")
-        return earlier
+            for name in (name for name in self.manifest["formats"] if name in results.reporters):
+                for relative, content in self._made_by(name, results).items():
+                    self._refuse_foreign(relative)
+                    with replacing(self.path / relative) as file:
+                        file.write(content)
+                    self.manifest["reports"] = sorted({*self.manifest["reports"], relative})
+        finally:
+            self._write_manifest()
 
+    def _made_by(self, reporter: str, results: Results) -> dict[str, bytes]:
+        try:
+            return results.files(reporter)
+        except Exception as error:
+            raise UsageError(
+                f"the {reporter} report failed ({describe(error)}); the scores are in {self.path}"
+            ) from error
 
-def as_csv(table: pd.DataFrame) -> str:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    def _refuse_foreign(self, relative: str) -> None:
+        path = self.path / relative
+        if not path.resolve().is_relative_to(self.path.resolve()):
+            raise UsageError(f"a report may not be written outside the run folder: {relative}")
+        if path.exists() and relative not in self.manifest["reports"]:
+            raise UsageError(f"{path} was not written by uqbench; move it, or it would be lost")
 
-    def inert(cell: Any) -> Any:
-        return f"'{cell}" if isinstance(cell, str) and re.match(r"\s*[=+\-@]", cell) else cell
-
-    text = {name: table[name].map(inert) for name in table.select_dtypes(exclude=["number", "bool"])}
-    return table.assign(**text).rename(columns=inert).to_csv(index=False, lineterminator="\n")
+    def _write_manifest(self) -> None:
+        text = json.dumps(self.manifest, indent=1, default=repr)
+        write_text(self.path / "manifest.json", text + "\n")
 
 
 def _new_folder() -> Path:

@@ -7,12 +7,15 @@ from typing import Any
 
 import pandas as pd
 
+from uqbench.errors import UsageError, suggestion
 from uqbench.plugins.loading import load
 from uqbench.plugins.records import Metric, Reporter
+from uqbench.plugins.registry import Registry
 from uqbench.scoring.ranking import Ranked, Row, overall, rank_problem
 from uqbench.scoring.scores import Scorer, without_kl
 
 _FACTS = ("status", "message", "device", "cached", "fit_seconds", "predict_seconds")
+_MORE_FACTS = ("fitted_together", "tuned")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -26,11 +29,18 @@ class Results:
     overall: pd.DataFrame
     """Mean ranks per task."""
     problems: Sequence[Ranked]
-    level: float
-    notes: Sequence[str]
     manifest: Mapping[str, Any]
     reporters: Mapping[str, Reporter]
     folder: Path | None = None
+
+    @property
+    def level(self) -> float:
+        return float(self.manifest["scoring"]["level"])
+
+    @property
+    def notes(self) -> list[str]:
+        """What was read, and what was left out."""
+        return list(self.manifest["notes"])
 
     @property
     def ok(self) -> bool:
@@ -38,38 +48,50 @@ class Results:
         return not self.scores["status"].isin(["failed", "timeout"]).any()
 
     def render(self, reporter: str) -> str:
-        return load(self.reporters[reporter].render)(self)
+        """The text of `report.<reporter>`."""
+        return self.files(reporter)[f"report.{reporter}"].decode()
+
+    def files(self, reporter: str) -> dict[str, bytes]:
+        """What a reporter makes, by path within the run folder."""
+        if reporter not in self.reporters:
+            raise UsageError(
+                f'there is no format "{reporter}"; {suggestion(reporter, self.reporters)}'
+            )
+        made = load(self.reporters[reporter].render)(self)
+        return {f"report.{reporter}": made.encode()} if isinstance(made, str) else dict(made)
+
+    def _repr_html_(self) -> str:
+        return self.render("tables.html")
 
     def __repr__(self) -> str:
         return self.render("txt")
 
 
-def tabulate(
-    scorers: Sequence[Scorer],
-    methods: Mapping[str, Sequence[str]],
-    metrics: Sequence[Metric],
-    rank_by: str | None,
-) -> dict[str, Any]:
-    """The tables of `Results`. `methods` lists the labels that take part in each task."""
-    problems = [rank_problem(s, methods[s.problem.task], rank_by) for s in scorers]
-    names = [metric.name for metric in metrics]
+def assemble(
+    scorers: Sequence[Scorer], registry: Registry, manifest: Mapping[str, Any], folder: Path | None
+) -> Results:
+    problems = [rank_problem(scorer, manifest["scoring"]["rank_by"]) for scorer in scorers]
+    names = [metric.name for metric in registry.all(Metric)]
     scores = pd.DataFrame(
-        [row for s in scorers for row in _score_rows(s, methods[s.problem.task])],
-        columns=["problem", "method", "repeat", *_FACTS, *names, "kl_left_out", "fitted_together"],
+        [row for scorer in scorers for row in _score_rows(scorer)],
+        columns=["problem", "method", "repeat", *_FACTS, *names, "kl_left_out", *_MORE_FACTS],
     )
     ranking = pd.DataFrame([row for problem in problems for row in problem.rows])
     measured = [column for name in names for column in (name, f"{name}_se")]
     ranking = ranking.reindex(columns=[*(c for c in ranking if c not in measured), *measured])
     numbers = dict.fromkeys(["fit_seconds", "predict_seconds", *names], "float64")
-    return {
-        "scores": scores.astype({**numbers, "kl_left_out": "Int64"}),
-        "ranking": ranking.astype({"rank": "Int64"}),
-        "overall": pd.DataFrame(overall(problems)),
-        "problems": problems,
-    }
+    return Results(
+        scores=scores.astype({**numbers, "kl_left_out": "Int64"}),
+        ranking=ranking.astype({"rank": "Int64"}),
+        overall=pd.DataFrame(overall(problems)),
+        problems=problems,
+        manifest=manifest,
+        reporters={reporter.name: reporter for reporter in registry.all(Reporter)},
+        folder=folder,
+    )
 
 
-def _score_rows(scorer: Scorer, methods: Sequence[str]) -> list[Row]:
+def _score_rows(scorer: Scorer) -> list[Row]:
     problem = scorer.problem
     left_out = [None if t.test.classes else without_kl(t) for t in problem.trials]
     return [
@@ -77,10 +99,10 @@ def _score_rows(scorer: Scorer, methods: Sequence[str]) -> list[Row]:
             "problem": problem.label,
             "method": method,
             "repeat": repeat,
-            **{name: getattr(score.outcome, name) for name in (*_FACTS, "fitted_together")},
+            **{name: getattr(score.outcome, name) for name in (*_FACTS, *_MORE_FACTS)},
             **score.values,
             "kl_left_out": left_out[repeat],
         }
-        for method in dict.fromkeys([*methods, *scorer.scores])
+        for method in dict.fromkeys([*scorer.methods, *scorer.scores])
         for repeat, score in sorted(scorer.scores[method].items())
     ]

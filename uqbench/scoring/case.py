@@ -54,7 +54,9 @@ class Case(Generic[P]):
     def resampled(self, draw: "Resample") -> "Case[P]":
         """The case on a bootstrap draw, reusing whatever has been computed already."""
         truth = None if self.truth is None else self.truth[draw.inputs]
-        case = Case(self.prediction[draw.inputs], self.y[draw.rows], draw.replicates, truth, self.level)
+        case = Case(
+            self.prediction[draw.inputs], self.y[draw.rows], draw.replicates, truth, self.level
+        )
         known = vars(self)
         if known.get("interval") is not None:
             vars(case)["interval"] = tuple(end[draw.inputs] for end in known["interval"])

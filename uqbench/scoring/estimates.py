@@ -52,6 +52,19 @@ def tied_with(best: str, methods: Mapping[str, Estimate], problem: ProblemData) 
     return tied
 
 
+def critical_difference(methods: int, problems: int) -> float:
+    """The gap between mean ranks that Nemenyi's test calls real (Demšar, 2006)."""
+    z, ranges = np.linspace(-8, 8, 801), np.linspace(0, 10, 501)[:, None]
+    inside = scipy.special.ndtr(z) - scipy.special.ndtr(z - ranges)
+    cdf = (
+        methods
+        * np.trapezoid(np.exp(-(z**2) / 2) * inside ** (methods - 1), z)
+        / (2 * np.pi) ** 0.5
+    )
+    studentized = np.interp(1 - ALPHA, cdf, ranges[:, 0])
+    return float(studentized * math.sqrt(methods * (methods + 1) / (12 * problems)))
+
+
 def _p_value(a: Estimate, b: Estimate, problem: ProblemData) -> float:
     if not (math.isfinite(a.mean) and math.isfinite(b.mean)):
         return float(a.mean == b.mean)
@@ -61,8 +74,8 @@ def _p_value(a: Estimate, b: Estimate, problem: ProblemData) -> float:
     )
     if problem.sampling == "resplit":  # splits of one table overlap (Nadeau and Bengio, 2003)
         variance *= 1 + len(differences) * len(trial.test) / len(trial.train)
-    if not variance > 0:  # one repeat, or the same difference in each: no evidence of its spread
-        return 1.0
+    if not variance > (1e-9 * differences.mean()) ** 2:  # the same in every repeat: a sign test
+        return 2.0 ** (1 - len(differences)) if differences.mean() else 1.0
     return float(2 * scipy.special.stdtr(df, -abs(differences.mean()) / math.sqrt(variance)))
 
 

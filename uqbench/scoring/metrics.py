@@ -1,11 +1,12 @@
 """The built-in metrics, registered as any plugin's would be. All are in the data's own units."""
 
 from functools import cache
+from typing import Any
 
 import numpy as np
 import scipy
 
-from uqbench.arrays import Floats
+from uqbench.arrays import EPS, Floats, Ints
 from uqbench.data.dataset import TASKS
 from uqbench.plugins.hookspecs import hookimpl
 from uqbench.plugins.records import Metric
@@ -13,7 +14,6 @@ from uqbench.predictions.classification import ClassProbabilities
 from uqbench.predictions.regression import Distribution
 from uqbench.scoring.case import Case
 
-EPS = np.finfo(np.float64).eps
 CALIBRATION_LEVELS = np.linspace(0, 1, 100)
 ECE_BINS = 10
 
@@ -38,6 +38,14 @@ def _mean_kl(mean: Floats, var: Floats, predicted: Distribution) -> float | None
         return np.inf
     ratio, error = var[has] / predicted.var[has], (mean - predicted.mean)[has]
     return float(np.mean(ratio - 1 - np.log(ratio) + error**2 / predicted.var[has]) / 2)
+
+
+def kl_floor(counts: Ints) -> float | None:
+    """The `kl` that the true normal expects against r replicates: ½ [ln(r/2) − ψ((r − 1)/2)]."""
+    r = counts[counts > 1]
+    return (
+        float(np.mean(np.log(r / 2) - scipy.special.digamma((r - 1) / 2)) / 2) if len(r) else None
+    )
 
 
 def r2(case: Case[Distribution]) -> float | None:
@@ -65,7 +73,10 @@ def crps(case: Case[Distribution]) -> float | None:
     return None if case.crps is None else float(case.crps.mean())
 
 
-def coverage(case: Case[Distribution]) -> float | None:
+def coverage(case: Case[Any]) -> float | None:
+    if isinstance(case.prediction, ClassProbabilities):
+        sets = case.prediction.sets(case.level)
+        return None if sets is None else float(sets[case.replicates.index, case.y].mean())
     outside = _distance_outside(case)
     return None if outside is None else float(np.mean(outside == 0))
 
@@ -101,7 +112,9 @@ def interval_corr(case: Case[Distribution]) -> float | None:
     counts, which = np.unique(case.replicates.count[replicated], return_inverse=True)
     expected = np.array([_expected_range(int(count)) for count in counts])
     ranges = case.replicates.range[replicated] / expected[which]
-    if _constant(upper - lower, np.abs([lower, upper]).max()) or _constant(ranges, abs(case.y).max()):
+    if _constant(upper - lower, np.abs([lower, upper]).max()) or _constant(
+        ranges, abs(case.y).max()
+    ):
         return None
     return float(np.corrcoef(upper - lower, ranges)[0, 1])
 
@@ -121,11 +134,16 @@ def _constant(values: Floats, magnitude: float) -> bool:
 
 def calibration_error(case: Case[Distribution]) -> float | None:
     """The mean of |coverage − level| over central intervals at 100 levels from 0 to 1."""
+    covered = calibration_curve(case)
+    return None if covered is None else float(np.abs(covered - CALIBRATION_LEVELS).mean())
+
+
+def calibration_curve(case: Case[Distribution]) -> Floats | None:
+    """The coverage at each of `CALIBRATION_LEVELS`."""
     if case.cdf is None:
         return None
     needed = np.sort(np.abs(2 * case.cdf - 1))  # the least level that covers each row
-    covered = np.searchsorted(needed, CALIBRATION_LEVELS, side="right") / len(needed)
-    return float(np.abs(covered - CALIBRATION_LEVELS).mean())
+    return np.searchsorted(needed, CALIBRATION_LEVELS, side="right") / len(needed)
 
 
 def accuracy(case: Case[ClassProbabilities]) -> float:
@@ -140,10 +158,21 @@ def brier(case: Case[ClassProbabilities]) -> float:
 
 def ece(case: Case[ClassProbabilities]) -> float:
     """|accuracy − confidence| in ten equal bins, weighted by their rows (Guo et al., 2017)."""
+    _, confidence, correct = confidence_bins(case)
+    return float(np.abs(correct - confidence).sum() / len(case.y))
+
+
+def confidence_bins(case: Case[ClassProbabilities]) -> Floats:
+    """(3, bins): the rows in each bin, the sum of their confidences, and how many are correct."""
     probabilities = _by_row(case)
     confidence, correct = probabilities.max(axis=1), probabilities.argmax(axis=1) == case.y
     bins = np.searchsorted(np.arange(1, ECE_BINS) / ECE_BINS, confidence)
-    return float(np.abs(np.bincount(bins, correct - confidence)).sum() / len(case.y))
+    return np.array([np.bincount(bins, w, ECE_BINS) for w in (None, confidence, correct)])
+
+
+def set_size(case: Case[ClassProbabilities]) -> float | None:
+    sets = case.prediction.sets(case.level)
+    return None if sets is None else float(sets.sum(axis=1)[case.replicates.index].mean())
 
 
 def _by_row(case: Case[ClassProbabilities]) -> Floats:
@@ -164,7 +193,8 @@ def uqbench_metrics() -> list[Metric]:
         Metric(
             "coverage",
             coverage,
-            description="Share of test rows inside the central interval",
+            description="Share of test rows inside the central interval or prediction set",
+            tasks=TASKS,
             better="nearer the level",
         ),
         Metric("interval_width", interval_width, description="Mean width of that interval"),
@@ -182,4 +212,5 @@ def uqbench_metrics() -> list[Metric]:
         ),
         Metric("brier", brier, description="Squared error of the probabilities", tasks=classes),
         Metric("ece", ece, description="Gap between confidence and accuracy", tasks=classes),
+        Metric("set_size", set_size, description="Mean classes in a prediction set", tasks=classes),
     ]

@@ -1,6 +1,7 @@
 """Ranking the methods on each problem and overall. Reporters only draw what is decided here."""
 
 import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,8 +10,10 @@ import numpy as np
 
 from uqbench.data.trials import ProblemData
 from uqbench.plugins.records import Metric
-from uqbench.scoring.estimates import Estimate, tied_with
+from uqbench.scoring.estimates import Estimate, critical_difference, tied_with
+from uqbench.scoring.metrics import kl_floor
 from uqbench.scoring.scores import REFERENCES, Score, Scorer, without_kl
+from uqbench.scoring.sketch import Sketch
 
 Row = dict[str, Any]
 
@@ -25,10 +28,18 @@ class Ranked:
     notes: Sequence[str]
     rows: Sequence[Row]
     """The rows of `ranking.csv`, best first and the reference rows last."""
+    sketches: Mapping[str, Sketch]
+    """By method, for those that finished."""
+    perfect: float | None
+    """What a perfect model scores on `ranked_by`: the truth, or else the floor of `kl`."""
+
+    @property
+    def entrants(self) -> list[Row]:
+        return [row for row in self.rows if row["rank"] is not None]
 
 
-def rank_problem(scorer: Scorer, methods: Sequence[str], rank_by: str | None) -> Ranked:
-    problem = scorer.problem
+def rank_problem(scorer: Scorer, rank_by: str | None) -> Ranked:
+    problem, methods = scorer.problem, scorer.methods
     labels = [*methods, *(name for name in REFERENCES if name in scorer.scores)]
     scores = {label: [s for _, s in sorted(scorer.scores[label].items())] for label in labels}
     finished = {m: scores[m] for m in methods if all(s.outcome.status == "ok" for s in scores[m])}
@@ -57,32 +68,53 @@ def rank_problem(scorer: Scorer, methods: Sequence[str], rank_by: str | None) ->
         }
         for label in sorted(labels, key=lambda m: (ranks.get(m, math.inf), m not in finished))
     ]
+    for row in rows:
+        row["too_narrow"] = row["rank"] is not None and _too_narrow(row, scorer.level)
     notes += [f"The metric {name} failed: {fault}" for name, fault in scorer.faults.items()]
-    return Ranked(problem, metric, scorer.metrics, notes, rows)
+    sketches = {
+        label: Sketch.pooled(drawn)
+        for label in labels
+        if len(drawn := [s.sketch for s in scores[label] if s.sketch]) == len(problem.trials)
+    }
+    notes = [problem.note, *notes] if problem.note else notes
+    return Ranked(
+        problem, metric, scorer.metrics, notes, rows, sketches, _perfect(problem, rows, metric)
+    )
 
 
 def overall(problems: Sequence[Ranked]) -> list[Row]:
-    """Mean ranks within each task. Methods with equal scores share the places that they fill."""
-    places: dict[tuple[str, str], list[tuple[float, Row]]] = {}
+    """Mean ranks over the problems of a task that had the same methods."""
+    leagues: dict[tuple[str, frozenset[str]], list[Ranked]] = {}
+    for problem in sorted(problems, key=lambda problem: problem.data.task != "regression"):
+        methods = frozenset(row["method"] for row in problem.entrants)
+        leagues.setdefault((problem.data.task, methods), []).append(problem)
+    return [row for league in leagues.values() for row in _league(league)]
+
+
+def _league(problems: Sequence[Ranked]) -> list[Row]:
+    entries: dict[str, list[Row]] = {}
     for problem in problems:
-        rows = [row for row in problem.rows if row["rank"] is not None]
-        ranks = [row["rank"] for row in rows]
-        for row in rows:
-            place = min(row["rank"] + (ranks.count(row["rank"]) - 1) / 2, len(rows))
-            places.setdefault((problem.data.task, row["method"]), []).append((place, row))
-    table: list[Row] = [
+        size, sharing = len(problem.entrants), Counter(row["rank"] for row in problem.entrants)
+        for row in problem.entrants:  # equal scores share the places that they fill
+            place = min(row["rank"] + (sharing[row["rank"]] - 1) / 2, size)
+            entries.setdefault(row["method"], []).append(row | {"place": place})
+    means = {method: _mean([row["place"] for row in rows]) for method, rows in entries.items()}
+    gap, best = critical_difference(len(entries), len(problems)), min(means.values())
+    return [
         {
-            "task": task,
+            "task": problems[0].data.task,
             "method": method,
-            "mean_rank": float(np.mean([place for place, _ in entries])),
-            "problems": len(entries),
-            "wins": sum(row["rank"] == 1 and row["tied_with_best"] for _, row in entries),
-            "unfinished": sum(row["status"] != "ok" for _, row in entries),
-            **{time: _mean([row[time] for _, row in entries]) for time in _TIMES},
+            "mean_rank": means[method],
+            "tied_with_best": means[method] - best <= gap,
+            "critical_difference": gap,
+            "problems": len(rows),
+            "wins": sum(row["rank"] == 1 and row["tied_with_best"] for row in rows),
+            "unfinished": sum(row["status"] != "ok" for row in rows),
+            **{time: _mean([row[time] for row in rows]) for time in _TIMES},
+            "over": "; ".join(problem.data.label for problem in problems),
         }
-        for (task, method), entries in places.items()
+        for method, rows in sorted(entries.items(), key=lambda entry: means[entry[0]])
     ]
-    return sorted(table, key=lambda row: (row["task"] != "regression", row["mean_rank"]))
 
 
 _TIMES = ("fit_seconds", "predict_seconds")
@@ -116,6 +148,24 @@ def _choose_metric(
     return metrics[name], notes
 
 
+def _too_narrow(row: Row, level: float) -> bool:
+    """Coverage short of the level by two standard errors, and by enough to matter."""
+    shortfall, error = level - row.get("coverage", math.nan), row.get("coverage_se", math.nan)
+    return bool(shortfall > (max(2 * error, 0.02) if math.isfinite(error) else 0.05))
+
+
+def _perfect(problem: ProblemData, rows: Sequence[Row], metric: Metric) -> float | None:
+    for row in rows:
+        if row["method"] == "truth" and math.isfinite(row[metric.name]):
+            return float(row[metric.name])
+    tests = [trial.test.replicates for trial in problem.trials]
+    return (
+        kl_floor(np.concatenate([t.count[t.var > 0] for t in tests]))
+        if metric.name == "kl"
+        else None
+    )
+
+
 def _as_loss(estimate: Estimate, metric: Metric, level: float) -> Estimate:
     """The same estimate, turned so that lower is better."""
     if metric.better == "nearer the level":
@@ -137,6 +187,9 @@ def _summary(scores: Sequence[Score], metrics: Sequence[Metric]) -> Row:
         "finished": len(done),
         "device": worst.device,
         "fitted_together": max(outcome.fitted_together for outcome in outcomes),
+        "tuned": "; ".join(
+            f"{t} ({n}×)" for t, n in Counter(o.tuned for o in done if o.tuned).most_common()
+        ),
     }
     estimates = {}
     for time in _TIMES:

@@ -18,8 +18,10 @@ from uqbench.predictions.base import Prediction, spread
 from uqbench.predictions.classification import ClassProbabilities
 from uqbench.predictions.regression import Normal
 from uqbench.scoring.case import Case, resamples
+from uqbench.scoring.sketch import Sketch
 
 REFERENCES = ("truth", "constant")
+PICTURE = "picture"  # the name of the extra queries at `ProblemData.grid`
 BOOTSTRAP_DRAWS = 100
 BOOTSTRAP_ROWS = 10_000
 
@@ -32,22 +34,25 @@ class Score:
     values: dict[str, float] = field(default_factory=dict)
     bootstrap: dict[str, Floats] = field(default_factory=dict)
     """With a fixed test set: how each metric moves on draws of it that all cells share."""
+    sketch: Sketch | None = None
 
 
 class Scorer:
     """Collects `scores[method][repeat]` for one problem, the reference rows included."""
 
-    def __init__(self, problem: ProblemData, metrics: Sequence[Metric], level: float) -> None:
-        self.problem, self.level = problem, level
+    def __init__(
+        self, problem: ProblemData, methods: Sequence[str], metrics: Sequence[Metric], level: float
+    ) -> None:
+        self.problem, self.methods, self.level = problem, methods, level
         self.metrics = [metric for metric in metrics if problem.task in metric.tasks]
         self.scores: dict[str, dict[int, Score]] = {}
         self.faults: dict[str, str] = {}
         self._known: dict[tuple[Trial, str], Score] = {}
         test = problem.trials[0].test
         # A large test set is drawn in part; its spread then shrinks with the root of the share.
-        self._share = min(1, BOOTSTRAP_ROWS / len(test))
-        size = max(math.ceil(self._share * len(test.replicates)), min(50, len(test.replicates)))
-        self._share = size / len(test.replicates)
+        inputs = len(test.replicates)
+        size = min(inputs, max(math.ceil(inputs * BOOTSTRAP_ROWS / len(test)), 50))
+        self._share = size / inputs
         draws = BOOTSTRAP_DRAWS if problem.sampling == "fixed" else 0
         self._draws = resamples(test, size, draws, derive_rng("bootstrap"))
         for repeat, trial in enumerate(problem.trials):
@@ -57,15 +62,17 @@ class Scorer:
             self.add("constant", repeat, Outcome("ok", constant, key="constant"))
 
     def add(self, method: str, repeat: int, outcome: Outcome) -> None:
-        trial, facts = self.problem.trials[repeat], replace(outcome, prediction=None)
+        trial, facts = self.problem.trials[repeat], replace(outcome, prediction=None, extras={})
         score = Score(facts)
         if outcome.prediction is not None:
             if (trial, outcome.key) not in self._known:
-                self._known[trial, outcome.key] = self._score(trial, outcome.prediction, facts)
-            score = self._known[trial, outcome.key]
+                self._known[trial, outcome.key] = self._score(
+                    trial, outcome.prediction, outcome.extras.get(PICTURE)
+                )
+            score = replace(self._known[trial, outcome.key], outcome=facts)
         self.scores.setdefault(method, {})[repeat] = score
 
-    def _score(self, trial: Trial, prediction: Prediction, facts: Outcome) -> Score:
+    def _score(self, trial: Trial, prediction: Prediction, on_grid: Prediction | None) -> Score:
         case = Case(prediction, trial.test.y, trial.test.replicates, trial.truth, self.level)
         values = self._measure(case)
         drawn = [self._measure(case.resampled(draw)) for draw in self._draws]
@@ -74,7 +81,8 @@ class Scorer:
             for name, value in values.items()
             if drawn and math.isfinite(value)
         }
-        return Score(facts, values, bootstrap)
+        sketch = Sketch.of(case, on_grid, points=trial is self.problem.trials[0])
+        return Score(Outcome("ok"), values, bootstrap, sketch)
 
     def _measure(self, case: Case[Any]) -> dict[str, float]:
         values = {}

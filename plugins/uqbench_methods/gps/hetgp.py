@@ -1,10 +1,11 @@
 """A heteroscedastic Gaussian process: y = f(x) + N(0, exp g(x)), with a GP on f and one on g.
 
-The two are fitted in turn. Given g, f sees each input's mean with variance exp(g)/count. Given f,
-g takes a step of Fisher scoring on the exact likelihood, in which an input speaks through the
-scatter of its replicates and through its leave-one-out residual. So one model serves many, few,
-unequal or no replicates.
+The two are fitted in turn. Given g, f sees each input's mean with variance exp(g) / count. Given
+f, each input tells g of its noise through the scatter of its replicates and through its
+leave-one-out residual. So one model serves many, few, unequal or no replicates.
 """
+
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -12,11 +13,9 @@ from torch import Tensor
 
 from uqbench import Cell, ClassProbabilities, Floats, Normal, Predict, Scaling, derive_rng
 from uqbench_methods.gps.latent import KERNELS, Posterior, Prior, Process
+from uqbench_methods.gps.log_variance import LEAST, Evidence, LogVariance
 
-MEAN = Prior(signal=(0, 3), length=(0, 2), noise_factor=(0, 1e-2))
-CONSTANT_NOISE = Prior(signal=(0, 3), length=(0, 2), noise_factor=(0, 10))
-LOG_NOISE = Prior(signal=(-1, 1.5), length=(0.5, 1), noise_factor=(0, 0.3))
-LEAST_NOISE = 1e-10
+MEAN = Prior(log_signal=(0, 3), log_nugget=(-25, 1), log_length=(0, 2), bend=(0, 1))
 ROUNDS = 3
 DIRICHLET_PRIOR = 0.01
 CLASS_DRAWS = 64
@@ -32,50 +31,44 @@ def fit(cell: Cell) -> Predict:
     if cell.train.classes:
         return _classifier(cell, scaling, x, some)
 
-    spare = float((count - 1).sum())
-    noise = torch.full_like(mean, max(float(count @ var) / spare, LEAST_NOISE) if spare else 0.1)
-    replicated = spare >= len(x) / 2
-    f = _best_process(cell, MEAN if replicated else CONSTANT_NOISE, x[some], mean[some], (noise / count)[some])
-    noise = (noise * f.noise_factor).clamp_min(LEAST_NOISE)
-    f = f.with_prior(MEAN)
-    g = Process("matern", LOG_NOISE, torch.cat([x, mean[:, None]], dim=1))
+    if (count - 1).sum() < len(x) / 2:  # where replicates are rare, equal ones are mostly copies
+        count = count.where(var > 0, 1)
+    f, constant = _with_constant_noise(cell, x[some], count[some], mean[some], var[some])
+    g, noise = LogVariance(x, mean, some, constant), torch.full_like(mean, constant)
     for round_ in range(ROUNDS):
-        latent = Posterior(f, x, mean, noise / count, x[some])
-        others, doubt = latent.left_out
-        # Noise often follows the size of the response, so g also sees the predicted mean.
-        z = torch.cat([x, others[:, None]], dim=1)
-        for step in range(2):
-            target, variance = _scoring_step(noise, count, var, mean - others, doubt)
-            if step == 0:
-                g.learn(z[some], target[some], variance[some], steps=10)
-            log_noise = Posterior(g, z, target, variance, z[some])
-            noise = _expected_noise(*log_noise(z))
+        others, doubt = Posterior(f, x, mean, noise / count, x[some]).left_out
+        evidence = Evidence(mean - others, 1 / count, doubt, count * var, count - 1)
+        g.update(others, evidence, learn=round_ != 1)
+        noise = g(x, others)
         if round_ != 1:
             f.learn(x[some], mean[some], (noise / count)[some], steps=10)
     latent = Posterior(f, x, mean, noise / count, x[some])
 
+    # A GP's own variance ignores y, so it misses where f is rougher than elsewhere. A third GP,
+    # on the leave-one-out residuals, stretches it there.
+    (others, doubt), stretch, none = latent.left_out, LogVariance(x, mean, some, 1), 0 * mean
+    stretch.update(others, Evidence(mean - others, doubt, noise / count, none, none))
+
     def predict(x: Floats) -> Normal:
         inputs = _tensor(scaling.inputs(x), cell)
-        centre, epistemic = latent(inputs)
-        aleatoric = _expected_noise(*log_noise(torch.cat([inputs, centre[:, None]], dim=1)))
-        return Normal(*(t.cpu().numpy() for t in (centre, aleatoric, epistemic))).rescaled(*scaling.y)
+        centre, doubt = latent(inputs)
+        parts = centre, g(inputs, centre), doubt * stretch(inputs, centre).clamp_min(1)
+        return Normal(*(part.cpu().numpy() for part in parts)).rescaled(*scaling.y)
 
     return predict
 
 
-def _scoring_step(
-    noise: Tensor, count: Tensor, var: Tensor, residual: Tensor, doubt: Tensor
-) -> tuple[Tensor, Tensor]:
-    """Working observations of g = ln(noise), and their variances."""
-    total = doubt + noise / count
-    share = noise / count / total
-    score = (count * var / noise - (count - 1) + share * (residual**2 / total - 1)) / 2
-    information = ((count - 1 + share**2) / 2).clamp_min(1e-4)
-    return noise.log() + score / information, 1 / information
-
-
-def _expected_noise(mean: Tensor, var: Tensor) -> Tensor:
-    return (mean + var / 2).exp().clamp(LEAST_NOISE, 1e4)
+def _with_constant_noise(
+    cell: Cell, x: Tensor, count: Tensor, mean: Tensor, var: Tensor
+) -> tuple[Process, float]:
+    """The start: noise pooled from the replicates or, where they are few, learned as a nugget."""
+    if (freedom := float((count - 1).sum())) >= len(x) / 2:
+        noise = max(float(count @ var) / freedom, LEAST)
+        return _best_process(cell, MEAN, x, mean, noise / count), noise
+    start = _best_process(cell, replace(MEAN, log_nugget=(-2.5, 5)), x, mean, 0 * mean)
+    f = Process(start.kernel, MEAN, x)
+    f.theta[0], f.theta[2:] = start.theta[0], start.theta[2:]
+    return f, float(start.nugget)
 
 
 def _best_process(cell: Cell, prior: Prior, x: Tensor, y: Tensor, variance: Tensor) -> Process:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from uqbench import Cell, Floats, Mixture, Normal, Predict, Scaling
+from uqbench import Cell, Floats, Normal, Predict, Scaling
 from uqbench_methods.networks.plain import train_plainly
 from uqbench_methods.networks.recipe import Recipe, as_table, layer_sizes
 from uqbench_methods.networks.torch_stack import TorchStack

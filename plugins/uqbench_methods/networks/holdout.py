@@ -1,83 +1,141 @@
-"""Held-out inputs: they choose when each network stops, and how wide its variance must be."""
+"""Held-out inputs: they choose when training stops, and how wide the predictions must be."""
 
 import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from uqbench import Floats, Ints, Replicates
-from uqbench_methods.networks.recipe import K, Singles, mean_and_variance
+from uqbench import Floats, Ints
+from uqbench_methods.networks.recipe import Singles, log_probabilities, mean_and_variance
+
+ENOUGH_HELD = 400  # inputs; more add little to the choice of a checkpoint
 
 
-def hold_out(inputs: int, members: int, rng: np.random.Generator) -> tuple[Ints, Ints]:
-    """Each member's training and held-out inputs, (members, ·) each.
+@dataclass(frozen=True, eq=False)
+class Folds:
+    """Which inputs each network trains on, and which it is judged on.
 
-    The held-out sets overlap by half around a ring. So the ensemble as a whole trains on every
+    An ensemble's held-out sets overlap by half around a ring. As a whole it then trains on every
     input, and yet each input on the ring is new to two members: a small ensemble to test.
+
+    A single network would learn too little from one small held-out set. So pilots with disjoint
+    sets stand in for it, while it trains beside them, last, on everything.
     """
-    order = rng.permutation(inputs)
-    if inputs < 3:
-        return np.tile(order, (members, 1)), np.tile(order, (members, 1))
-    half = min(math.ceil(K("VAL", 0.15) * inputs / 2), 1000)
-    ring = min(max(members, 2) * half, inputs)
-    held = (half * np.arange(members)[:, None] + np.arange(2 * half)) % ring
-    is_held = np.zeros((members, inputs), dtype=bool)
-    np.put_along_axis(is_held, held, True, axis=1)
-    return order[np.nonzero(~is_held)[1].reshape(members, -1)], order[held]
+
+    train: Ints
+    """(networks, ·) rows of the table; the padding row fills the gaps."""
+    held: Ints
+    """(judged networks, ·)."""
+
+    @classmethod
+    def draw(cls, units: Ints, members: int, rng: np.random.Generator) -> "Folds":
+        """`units` has a number for each input; a network never trains on a unit that judges it."""
+        inputs = len(units)
+        order = np.argsort(rng.permutation(units.max() + 1)[units], kind="stable")
+        if units.max() < 2:
+            return cls(np.tile(order, (members, 1)), np.tile(order, (members, 1)))
+        if members > 1:
+            half = min(math.ceil(max(0.15 * inputs / 2, min(inputs / 7, 10))), ENOUGH_HELD)
+            ring = min(members * half, inputs)
+            held = (half * np.arange(members)[:, None] + np.arange(2 * half)) % ring
+        else:
+            size = min(max(inputs // 5, 1), 2 * ENOUGH_HELD)
+            held = np.arange(min(math.ceil(ENOUGH_HELD / size), 5, inputs) * size).reshape(-1, size)
+        is_held = np.zeros((len(held), inputs), dtype=bool)
+        np.put_along_axis(is_held, held, True, axis=1)
+        barred = np.array([np.isin(units[order], units[order[own]]) for own in held])
+        rows = np.where(barred & ~barred.all(axis=1, keepdims=True) | is_held, inputs, order)
+        if len(held) > members:
+            return cls(np.vstack([rows, order]), order[held])
+        return cls(rows[~is_held].reshape(members, -1), order[held])
+
+    def pooled(self, values: Floats) -> Floats:
+        """From (..., judged networks, held), the mean at each of `np.unique(self.held)`."""
+        order = np.argsort(self.held, axis=None)
+        _, starts, counts = np.unique(
+            self.held.ravel()[order], return_index=True, return_counts=True
+        )
+        flat = values.reshape(*values.shape[:-2], -1)[..., order]
+        return np.asarray(np.add.reduceat(flat, starts, axis=-1) / counts)
 
 
-def held_out_loss(outputs: Singles, targets: Singles, classes: bool) -> Floats:
-    """Each network's NLL on (networks, n, ·) arrays; the last target is the weight."""
-    weight = targets[..., -1] / targets[..., -1].sum(axis=1, keepdims=True)
-    if classes:
-        log_p = outputs - np.logaddexp.reduce(outputs, axis=2, keepdims=True)
-        return np.asarray(-((targets[..., :-1] * log_p).sum(axis=2) * weight).sum(axis=1))
-    mean, var = mean_and_variance(outputs)
-    squared = (mean - targets[..., 0]) ** 2 + targets[..., 1]
-    # With the variance at its best multiple, since `Widening` will put that right.
-    factor = (weight * squared / var).sum(axis=1)
-    if K("PROFILE", 1) == 0:
-        return (weight * np.log(var)).sum(axis=1) + factor
-    if K("PROFILE", 1) == 2:
-        return _grid_loss(squared, var, weight)
-    return np.asarray((weight * np.log(var)).sum(axis=1) + np.log(factor + 1e-30))
+@dataclass(frozen=True, eq=False)
+class Errors:
+    """At each held-out input, of the networks that never saw it. Leading axes are kept."""
 
+    squared: Floats
+    """The mean squared error over the input's replicates."""
+    noise: Floats
+    spread: Floats
+    weight: Floats
 
-def _grid_loss(squared, var, weight):
-    level = np.exp((weight * np.log(var)).sum(axis=1, keepdims=True))
-    best = np.inf
-    for b in (0, 0.25, 1, 4):
-        total = var + b * level
-        best = np.minimum(best, (weight * np.log(total)).sum(axis=1) + np.log((weight * squared / total).sum(axis=1) + 1e-30))
-    return best
+    @classmethod
+    def of(cls, outputs: Singles, folds: Folds, table: Singles) -> "Errors":
+        """From outputs with shape (..., dropout passes, judged networks, held, 2)."""
+        means, variances = mean_and_variance(outputs)
+        errors = means - table[folds.held, -3]
+        scatter, count = table[np.unique(folds.held), -2:].T.astype(np.float64)
+        error = folds.pooled(errors.mean(axis=-3))
+        spread = np.maximum(folds.pooled((errors**2).mean(axis=-3)) - error**2, 0)
+        # Two members spread half as much as many do, and their mean errs by that much more.
+        pairs = len(np.unique(folds.held)) < folds.held.size
+        noise = folds.pooled(variances.mean(axis=-3))
+        return cls(error**2 + scatter, noise, spread * (2 if pairs else 1), count / count.mean())
+
+    def loss(self) -> Floats:
+        """The NLL under the best of a few quick widenings."""
+        losses = []
+        for floor in (0.1, 1):
+            total = self.noise + self.spread + floor * self.typical_noise[..., None]
+            factor = (self.squared / total) @ self.weight
+            losses.append(np.log(total) @ self.weight / len(self.weight) + np.log(factor + 1e-30))
+        return np.asarray(np.minimum(*losses))
+
+    @property
+    def typical_noise(self) -> Floats:
+        return np.asarray(np.exp(np.log(self.noise) @ self.weight / len(self.weight)))
 
 
 @dataclass(frozen=True)
 class Widening:
-    """Corrects a variance that was learned from the training residuals, which are too small."""
+    """Corrects variances that were learned from training residuals, which are too small.
+
+    The total becomes `factor` × noise + `floor` + `spread` × the variance of the members' means.
+    """
 
     factor: float
     floor: float
     spread: float
 
     @classmethod
-    def learn(cls, squared: Floats, var: Floats, spread: Floats, count: Floats) -> "Widening":
-        """From held-out inputs' mean squared errors, and the noise and spread predicted there."""
-        if K("DUMP", 0): DUMP.append((squared, var, spread, count))
-        weight = count / count.mean()
-        level = np.exp(np.average(np.log(var), weights=weight))
-        # Multiplicative updates climb the likelihood of a sum of variances, and keep them positive.
-        parts = np.stack([var, np.full_like(var, level), spread])
-        prior = np.array([1, K("B0", 0.05), 1.0])
-        theta, strength = prior.copy(), np.array([K("SA", 2.0), K("SB", 0.5), K("SC", 2.0)])
-        for _ in range(50):
+    def learn(cls, errors: Errors) -> "Widening":
+        """The most probable values, under a prior worth a few inputs."""
+        level, weight = float(errors.typical_noise), errors.weight
+        parts = np.stack([errors.noise, np.full_like(errors.noise, level), errors.spread])
+        shortfall = max(1, np.median(errors.squared / parts.sum(axis=0)))
+        prior = np.array([shortfall, 0.05 * shortfall, 1])
+        theta, strength = prior.copy(), np.array([2.0, 0.5, 2.0])
+        for _ in range(30):  # multiplicative steps climb the likelihood and keep theta positive
             total = theta @ parts
-            up = parts @ (weight * squared / total**2) + strength * prior / theta**2
-            down = parts @ (weight / total) + strength / theta
-            theta *= np.sqrt(up / down)
+            up = parts @ (weight * errors.squared / total**2) + strength * prior / theta**2
+            theta *= np.sqrt(up / (parts @ (weight / total) + strength / theta))
+        theta *= 1 + 1 / len(weight)  # a variance from few inputs is itself unsure
         return cls(theta[0], theta[1] * level, theta[2])
 
     def apply(self, means: Floats, variances: Floats) -> tuple[Floats, Floats]:
         centre = means.mean(axis=0)
-        return centre + math.sqrt(self.spread) * (means - centre), self.factor * variances + self.floor
-DUMP = []
+        widened = centre + math.sqrt(self.spread) * (means - centre)
+        return widened, self.factor * variances + self.floor
+
+
+def class_loss(outputs: Singles, folds: Folds, table: Singles, temperature: float = 1) -> Floats:
+    """The held-out NLL of logits with shape (..., dropout passes, judged networks, held, classes).
+
+    One imagined row is spread over the classes, so that a spotless few cannot justify certainty.
+    """
+    classes = outputs.shape[-1]
+    rows = table[np.unique(folds.held), -classes - 1 :].astype(np.float64)
+    counts = rows[:, :-1].T * rows[:, -1] + 1 / classes / len(rows)
+    probabilities = np.exp(log_probabilities(outputs / temperature)).mean(axis=-4)
+    pooled = folds.pooled(np.moveaxis(probabilities, -1, -3))
+    return np.asarray(-(counts * np.log(pooled + 1e-300)).sum(axis=(-2, -1)))

@@ -47,21 +47,31 @@ class KerasLoop:
         return np.concatenate([v.numpy().ravel() for v in self._network.model.weights])[None]
 
     @staticmethod
+    def stack_size(recipe: Recipe, batch_size: int, device: str) -> int:
+        return 1
+
+    @staticmethod
     def forward(
         recipe: Recipe, weights: Singles, x: Singles, masks: Singles | None, device: str
     ) -> Singles:
         with tf.device(DEVICES[device]):
-            return np.asarray(_network(recipe, device).call(weights[0], x[0]))[None]
+            return np.stack(list(map(_network(recipe, device).call, weights, x)))
 
 
 class _Network:
     def __init__(self, recipe: Recipe) -> None:
         self.recipe = recipe
         inputs, *hidden, outputs = recipe.sizes
-        dense = [keras.layers.Dense(size, recipe.activation, kernel_initializer="zeros") for size in hidden]
+        dense = [
+            keras.layers.Dense(size, recipe.activation, kernel_initializer="zeros")
+            for size in hidden
+        ]
         head = keras.layers.Dense(outputs, kernel_initializer="zeros")
         self.model = keras.Sequential([keras.Input((inputs,)), *dense, head])
-        settings = {"global_clipnorm": recipe.clip_norm, "weight_decay": recipe.weight_decay or None}
+        settings = {
+            "global_clipnorm": recipe.clip_norm,
+            "weight_decay": recipe.weight_decay or None,
+        }
         if recipe.optimizer == "rmsprop":
             self.optimizer = keras.optimizers.RMSprop(**settings)
         else:
@@ -106,7 +116,7 @@ def _network(recipe: Recipe, device: str) -> _Network:
 
 def mean_loss(recipe: Recipe, outputs: Any, targets: Any) -> Any:
     """The weighted mean over a batch; the last target is the weight."""
-    weight = targets[:, -1] / tf.reduce_sum(targets[:, -1])
+    weight = targets[:, -1] / tf.maximum(tf.reduce_sum(targets[:, -1]), 1)
     if recipe.loss == "classes":
         return -tf.reduce_sum(targets[:, :-1] * tf.nn.log_softmax(outputs) * weight[:, None])
     mean, raw = tf.unstack(outputs, axis=1)

@@ -32,17 +32,18 @@ class Network:
             masks = (kept / (1 - recipe.dropout)).astype(np.float32)
         return cls(trainer, recipe, weights, masks, cell.device)
 
-    def __call__(self, x: Floats | Singles) -> Singles:
+    def __call__(self, x: Floats) -> Singles:
         """Raw outputs with shape (members or passes, n, outputs)."""
-        if self.masks is None:
-            return self._outputs(x, None)
-        # One pass at a time: equal masks then give equal outputs to the last bit.
-        return np.concatenate([self._outputs(x, mask[None]) for mask in self.masks])
+        outputs = self.each(np.broadcast_to(x.astype(np.float32), (len(self.weights), *x.shape)))
+        return outputs.reshape(-1, *outputs.shape[2:])
 
-    def _outputs(self, x: Floats | Singles, masks: Singles | None) -> Singles:
-        members, parts = len(self.weights), []
-        rows = max(64, CHUNK_VALUES // (members * max(self.recipe.sizes)))
-        for start in range(0, len(x), rows):
-            chunk = np.tile(x[start : start + rows].astype(np.float32), (members, 1, 1))
-            parts.append(self.trainer.forward(self.recipe, self.weights, chunk, masks, self.device))
-        return np.concatenate(parts, axis=1)
+    def each(self, x: Singles) -> Singles:
+        """Outputs (passes, networks, n, outputs) for each network's own x, (networks, n, d)."""
+        rows = max(64, CHUNK_VALUES // (len(x) * max(self.recipe.sizes)))
+        chunks = np.split(x, range(rows, x.shape[1], rows), axis=1)
+        # One pass at a time: equal masks then give equal outputs to the last bit.
+        passes = [
+            [self.trainer.forward(self.recipe, self.weights, c, mask, self.device) for c in chunks]
+            for mask in ([None] if self.masks is None else self.masks[:, None])
+        ]
+        return np.stack([np.concatenate(parts, axis=1) for parts in passes])

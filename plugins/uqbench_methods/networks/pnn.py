@@ -16,7 +16,7 @@ from uqbench_methods.networks.training import fit_networks
 
 
 def fit_many(cells: Sequence[Cell]) -> list[Predict]:
-    return fit_networks(cells, KerasLoop, stack=1)
+    return fit_networks(cells, KerasLoop)
 
 
 def fit(cell: Cell) -> Predict:

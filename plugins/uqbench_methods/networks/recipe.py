@@ -1,7 +1,6 @@
 """What a network is and how it is trained, in terms that Keras and Torch both carry out."""
 
 import math
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -14,7 +13,6 @@ from uqbench import Cell, Floats, Ints
 
 Singles = NDArray[np.float32]
 LEAST_VARIANCE = 1e-8
-def K(name, default): return type(default)(os.environ.get("K_" + name, default))
 
 
 @dataclass(frozen=True)
@@ -29,6 +27,8 @@ class Recipe:
     loss: Literal["normal", "squared", "classes"]
     activation: Literal["silu", "elu", "relu"] = "silu"
     optimizer: Literal["adam", "rmsprop"] = "adam"
+    first_layer_sd: float | None = None
+    """Of its initial pre-activations. Glorot's are so small that fine detail is learned late."""
     beta: float = 0.0
     """Each row's NLL is weighted by variance^beta (Seitzer et al., 2022)."""
     weight_decay: float = 0.0
@@ -48,6 +48,12 @@ class Recipe:
         for fan_in, fan_out in self.shapes:
             limit = math.sqrt(6 / (fan_in + fan_out))
             parts += [rng.uniform(-limit, limit, fan_in * fan_out), np.zeros(fan_out)]
+        if sd := self.first_layer_sd:
+            fan_in, fan_out = self.shapes[0]
+            parts[:2] = (
+                rng.normal(0, sd / fan_in**0.5, fan_in * fan_out),
+                rng.normal(0, sd, fan_out),
+            )
         return np.concatenate(parts, dtype=np.float32)
 
 
@@ -69,6 +75,10 @@ class Trainer(Protocol):
     def weights(self) -> Singles: ...
 
     @staticmethod
+    def stack_size(recipe: Recipe, batch_size: int, device: str) -> int:
+        """How many networks it should be given at once."""
+
+    @staticmethod
     def forward(
         recipe: Recipe, weights: Singles, x: Singles, masks: Singles | None, device: str
     ) -> Singles:
@@ -87,10 +97,14 @@ class Schedule:
     def steps_per_epoch(self) -> int:
         return math.ceil(self.rows / self.batch_size)
 
+    @property
+    def steps(self) -> int:
+        return self.epochs * self.steps_per_epoch
+
     def rates(self, epochs: range) -> Floats:
         """Constant, or one cycle: a linear rise over the first tenth, and a cosine down to 0."""
         steps = np.arange(epochs.start * self.steps_per_epoch, epochs.stop * self.steps_per_epoch)
-        done = (steps + 0.5) / (self.epochs * self.steps_per_epoch)
+        done = (steps + 0.5) / self.steps
         cycle = np.minimum(done / 0.1, (1 + np.cos(np.pi * done)) / 2)
         return self.learning_rate * (cycle if self.annealed else np.ones(len(steps)))
 
@@ -117,6 +131,11 @@ def as_table(x: Floats, targets: Floats, weight: Floats) -> Singles:
     table = np.zeros((len(x) + 1, x.shape[1] + targets.shape[1] + 1), dtype=np.float32)
     table[:-1] = np.column_stack([x, targets, weight])
     return table
+
+
+def log_probabilities(logits: NDArray[np.floating]) -> Floats:
+    shifted = logits.astype(np.float64) - logits.max(axis=-1, keepdims=True)
+    return np.asarray(shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True)))
 
 
 def mean_and_variance(outputs: Singles) -> tuple[Floats, Floats]:

@@ -55,6 +55,12 @@ class TorchStack:
         return self._weights.cpu().numpy().copy()
 
     @staticmethod
+    def stack_size(recipe: Recipe, batch_size: int, device: str) -> int:
+        """As many as stay in a CPU's cache, or in a modest share of a GPU's memory."""
+        values = batch_size * sum(recipe.sizes) + sum(i * o for i, o in recipe.shapes)
+        return max(1, (400_000 if device == "cpu" else 100_000_000) // values)
+
+    @staticmethod
     def forward(
         recipe: Recipe, weights: Singles, x: Singles, masks: Singles | None, device: str
     ) -> Singles:
@@ -99,7 +105,7 @@ class TorchStack:
 
 def total_loss(recipe: Recipe, outputs: Tensor, targets: Tensor) -> Tensor:
     """The sum over the networks of each one's weighted mean loss; the last target is the weight."""
-    weight = targets[:, -1] / targets[:, -1].sum(dim=1, keepdim=True)
+    weight = targets[:, -1] / targets[:, -1].sum(dim=1, keepdim=True).clamp_min(1)
     if recipe.loss == "classes":
         return -((targets[:, :-1] * outputs.log_softmax(dim=1)).sum(dim=1) * weight).sum()
     mean, *raw = outputs.unbind(dim=1)

@@ -1,0 +1,65 @@
+"""The results in plain words."""
+
+import math
+from collections.abc import Sequence
+
+from uqbench import Ranked, Results
+from uqbench_reports.numbers import number
+from uqbench_reports.tables import Row
+
+ENOUGH_REPEATS = 5
+MOST_NAMES = 6
+
+
+def verdicts(results: Results) -> list[tuple[str, str]]:
+    """For each problem, its label and what came out."""
+    return [(p.data.label, " ".join(_sentences(p, results.level))) for p in results.problems]
+
+
+def caution(results: Results) -> list[str]:
+    contested = [len(p.data.trials) for p in results.problems if len(p.entrants) > 1]
+    if not contested or (repeats := min(contested)) >= ENOUGH_REPEATS:
+        return []
+    effect = "show how much the scores vary" if repeats == 1 else "tell any but large differences"
+    count = "One repeat is" if repeats == 1 else f"{repeats} repeats are"
+    return [f"{count} too few to {effect}; use --repeats 10 before you decide."]
+
+
+def _sentences(problem: Ranked, level: float) -> list[str]:
+    metric, rows = problem.ranked_by, problem.entrants
+    tied = [row for row in rows if row["tied_with_best"]]
+    if not tied:
+        return ["No method finished with a score."]
+    leaders, best = [row for row in tied if row["rank"] == 1], tied[0][metric.name]
+    verb = "scores" if len(rows) == 1 else "leads with" if len(leaders) == 1 else "lead with"
+    constant = next(row[metric.name] for row in problem.rows if row["method"] == "constant")
+    references = (
+        [f"a perfect model scores {number(problem.perfect)}"] if problem.perfect is not None else []
+    )
+    references += [f"ignoring the inputs scores {number(constant)}"] * math.isfinite(constant)
+    sentences = [
+        f"{_names(leaders)} {verb} {metric.name} {number(best)}"
+        + f"; {' and '.join(references)}" * bool(references)
+        + "."
+    ]
+    if (metric.better == "lower" and best >= constant) or (
+        metric.better == "higher" and best <= constant
+    ):
+        sentences.append("No method beats ignoring the inputs.")
+    if others := tied[len(leaders) :]:
+        sentences.append(f"Tied with the best: {_names(others)}.")
+    elif any(row["status"] == "ok" for row in rows[len(tied) :]):
+        sentences.append("Every other method is clearly behind.")
+    if narrow := [row for row in rows if row["too_narrow"]]:
+        covered = [{"method": f"{row['method']} covers {row['coverage']:.0%}"} for row in narrow]
+        sentences.append(f"Too narrow for {100 * level:g}%: {_names(covered)}.")
+    if stopped := [row for row in rows if row["status"] != "ok"]:
+        sentences.append(f"Did not finish: {_names(stopped)}.")
+    return sentences
+
+
+def _names(rows: Sequence[Row]) -> str:
+    names = [row["method"] for row in rows]
+    if len(names) > MOST_NAMES:
+        names[MOST_NAMES - 1 :] = [f"{len(names) - MOST_NAMES + 1} more"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
