@@ -8,7 +8,7 @@ from uqbench.data.dataset import Dataset, Replicates
 from uqbench.data.scaling import Scaling
 from uqbench.data.seeds import derive_rng, derive_seed
 from uqbench.data.source import Source, Split, split_by_input, table_source
-from uqbench.errors import Skip, UsageError
+from uqbench.errors import FitFailed, Skip, UsageError
 from uqbench.execution.job import Job, Outcome
 from uqbench.plugins.hookspecs import hookimpl
 from uqbench.plugins.params import Param
@@ -52,12 +52,55 @@ _LAZY = {
 }
 
 __all__ = [
-    "Case", "Cell", "ClassProbabilities", "Dataset", "Distribution", "Floats", "Ints", "Job",
-    "Method", "Metric", "Mixture", "Normal", "Outcome", "Param", "Predict", "Prediction",
-    "Problem", "Quantiles", "Ranked", "Replicates", "Reporter", "Request", "Results", "Samples",
-    "Scaling", "Skip", "Source", "Split", "StudentT", "UsageError", "__version__", "derive_rng", "derive_seed",
-    "evaluate", "fit", "hookimpl", "inspect", "predict", "report", "sample", "score", "Sketch", "Suite", "printable", "run", "split_by_input", "table_source",
-]  # fmt: skip
+    "Case",
+    "Cell",
+    "ClassProbabilities",
+    "Dataset",
+    "Distribution",
+    "FitFailed",
+    "Floats",
+    "Ints",
+    "Job",
+    "Method",
+    "Metric",
+    "Mixture",
+    "Normal",
+    "Outcome",
+    "Param",
+    "Predict",
+    "Prediction",
+    "Problem",
+    "Quantiles",
+    "Ranked",
+    "Replicates",
+    "Reporter",
+    "Request",
+    "Results",
+    "Samples",
+    "Scaling",
+    "Sketch",
+    "Skip",
+    "Source",
+    "Split",
+    "StudentT",
+    "Suite",
+    "UsageError",
+    "__version__",
+    "derive_rng",
+    "derive_seed",
+    "evaluate",
+    "fit",
+    "hookimpl",
+    "inspect",
+    "predict",
+    "printable",
+    "report",
+    "run",
+    "sample",
+    "score",
+    "split_by_input",
+    "table_source",
+]
 
 if not TYPE_CHECKING:
 

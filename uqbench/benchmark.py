@@ -70,7 +70,9 @@ def run_plan(plan: Plan, evaluator: Evaluator, devices: dict[str, str]) -> Resul
         if folder:
             folder.predictions.put(outcome)
         scorers[problem].add(method, repeat, outcome)
-    results = assemble(list(scorers.values()), plan.registry, manifest, folder and folder.path)
+    results = assemble(
+        list(scorers.values()), plan.registry, manifest, folder.path if folder else None
+    )
     if folder:
         folder.write_run(list(scorers.values()))
         folder.write_reports(results)

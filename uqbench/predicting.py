@@ -42,14 +42,8 @@ def predict(
         at, request, [v.name for r in readings.values() for v in r.schema.inputs]
     )
     points = {label: reading.schema.encode_all(table) for label, reading in readings.items()}
-    say(
-        "\n".join(
-            [
-                *plan.notes,
-                f"{table.name}: {'; '.join([f'{len(table.cells):,} rows to predict at', *table.notes])}.",
-            ]
-        )
-    )
+    summary = "; ".join([f"{table.name}: {len(table.cells):,} rows to predict at", *table.notes])
+    say("\n".join([*plan.notes, f"{summary}."]))
     # Asked for calibration, the user wants calibrated predictions, so only those compete.
     contests = [
         replace(
@@ -85,9 +79,7 @@ def predict(
         columns["outside_range"] = outside = _outside(points[label], reading)
         made |= {f"{label}_{name}" if len(readings) > 1 else name: v for name, v in columns.items()}
         tuned = f", tuned to {outcomes[position].tuned}" * bool(outcomes[position].tuned)
-        say(
-            f"{label}: predicted by {winners[label]}{tuned}, fitted to all {len(reading.data):,} rows."
-        )
+        say(f"{label}: predicted by {winners[label]}{tuned}, from {len(reading.data):,} rows.")
         if outside.any():
             say(f"{label}: {outside.sum():,} rows lie outside the range of the training inputs.")
     given = table.cells.reset_index(drop=True).rename(

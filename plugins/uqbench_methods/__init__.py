@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Final
 
 from uqbench import Method, Param, hookimpl
 
-BOTH = ("regression", "classification")
+BOTH: Final = ("regression", "classification")
 NETWORK = {
     "depth": Param(3, at_least=1, at_most=64),
     "width": Param(64, at_least=1, at_most=4096),

@@ -11,7 +11,9 @@ def random(n: int, d: int, rng: np.random.Generator) -> Floats:
 
 
 def latin_hypercube(n: int, d: int, rng: np.random.Generator) -> Floats:
-    return (rng.permuted(np.tile(np.arange(n), (d, 1)), axis=1).T + rng.random((n, d))) / n
+    return np.asarray(
+        (rng.permuted(np.tile(np.arange(n), (d, 1)), axis=1).T + rng.random((n, d))) / n
+    )
 
 
 def sobol(n: int, d: int, rng: np.random.Generator) -> Floats:

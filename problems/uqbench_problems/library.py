@@ -25,23 +25,23 @@ GERSTNER = {
 
 # Genz's six families, with every difficulty 5 and every shift ½.
 def gaussian_peak(x: Floats) -> Floats:
-    return np.exp(-25 * ((x - 0.5) ** 2).sum(axis=1))
+    return np.asarray(np.exp(-25 * ((x - 0.5) ** 2).sum(axis=1)))
 
 
 def oscillatory(x: Floats) -> Floats:
-    return np.cos(np.pi + 5 * x.sum(axis=1))
+    return np.asarray(np.cos(np.pi + 5 * x.sum(axis=1)))
 
 
 def product_peak(x: Floats) -> Floats:
-    return np.prod(1 / (5**-2 + (x - 0.5) ** 2), axis=1)
+    return np.asarray(np.prod(1 / (5**-2 + (x - 0.5) ** 2), axis=1))
 
 
 def corner_peak(x: Floats) -> Floats:
-    return (1 + 5 * x.sum(axis=1)) ** -(x.shape[1] + 1)
+    return np.asarray((1 + 5 * x.sum(axis=1)) ** -(x.shape[1] + 1))
 
 
 def continuous(x: Floats) -> Floats:
-    return np.exp(-5 * np.abs(x - 0.5).sum(axis=1))
+    return np.asarray(np.exp(-5 * np.abs(x - 0.5).sum(axis=1)))
 
 
 def discontinuous(x: Floats) -> Floats:
@@ -51,24 +51,24 @@ def discontinuous(x: Floats) -> Floats:
 def gerstner(x: Floats, variant: str) -> Floats:
     weights = np.array(GERSTNER[variant])
     if variant.endswith("1"):
-        return np.exp(-(x**2)) @ weights
+        return np.asarray(np.exp(-(x**2)) @ weights)
     if variant.endswith("2"):
-        return np.exp(x) @ weights + weights[1] * np.exp(x.prod(axis=1))
-    return np.exp(-(x**2) @ weights)
+        return np.asarray(np.exp(x) @ weights + weights[1] * np.exp(x.prod(axis=1)))
+    return np.asarray(np.exp(-(x**2) @ weights))
 
 
 def sobol_g(x: Floats) -> Floats:
     a = np.arange(x.shape[1]) / 2
-    return np.prod((np.abs(4 * x - 2) + a) / (1 + a), axis=1)
+    return np.asarray(np.prod((np.abs(4 * x - 2) + a) / (1 + a), axis=1))
 
 
 def rosenbrock(x: Floats) -> Floats:
-    return (100 * (x[:, 1:] - x[:, :-1] ** 2) ** 2 + (1 - x[:, :-1]) ** 2).sum(axis=1)
+    return np.asarray((100 * (x[:, 1:] - x[:, :-1] ** 2) ** 2 + (1 - x[:, :-1]) ** 2).sum(axis=1))
 
 
 def friedman(x: Floats) -> Floats:
     a, b, c, d, e = x[:, :5].T
-    return 10 * np.sin(np.pi * a * b) + 20 * (c - 0.5) ** 2 + 10 * d + 5 * e
+    return np.asarray(10 * np.sin(np.pi * a * b) + 20 * (c - 0.5) ** 2 + 10 * d + 5 * e)
 
 
 def forrester(x: Floats) -> Floats:
@@ -79,26 +79,30 @@ def cantilever(x: Floats, response: str) -> Floats:
     """Each response as a share of its limit, less 1: above 0 the beam fails."""
     strength, modulus, across, down, w, t = x.T
     if response == "stress":
-        return 600 * (down / (w * t**2) + across / (w**2 * t)) / strength - 1
-    return 4 * 100**3 / (modulus * w * t) * np.hypot(down / t**2, across / w**2) / 2.2535 - 1
+        return np.asarray(600 * (down / (w * t**2) + across / (w**2 * t)) / strength - 1)
+    return np.asarray(
+        4 * 100**3 / (modulus * w * t) * np.hypot(down / t**2, across / w**2) / 2.2535 - 1
+    )
 
 
 def short_column(x: Floats) -> Floats:
     b, h, force, moment, strength = x.T
-    return 1 - 4 * moment / (b * h**2 * strength) - (force / (b * h * strength)) ** 2
+    return np.asarray(1 - 4 * moment / (b * h**2 * strength) - (force / (b * h * strength)) ** 2)
 
 
 def borehole(x: Floats) -> Floats:
     rw, r, tu, hu, tl, hl, length, kw = x.T
     log = np.log(r / rw)
-    return 2 * np.pi * tu * (hu - hl) / (log * (1 + 2 * length * tu / (log * rw**2 * kw) + tu / tl))
+    return np.asarray(
+        2 * np.pi * tu * (hu - hl) / (log * (1 + 2 * length * tu / (log * rw**2 * kw) + tu / tl))
+    )
 
 
 def otl_circuit(x: Floats) -> Floats:
     rb1, rb2, rf, rc1, rc2, beta = x.T
     gain = beta * (rc2 + 9)
-    return ((12 * rb2 / (rb1 + rb2) + 0.74) * gain + 11.35 * rf + 0.74 * rf * gain / rc1) / (
-        gain + rf
+    return np.asarray(
+        ((12 * rb2 / (rb1 + rb2) + 0.74) * gain + 11.35 * rf + 0.74 * rf * gain / rc1) / (gain + rf)
     )
 
 

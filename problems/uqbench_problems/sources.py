@@ -11,7 +11,7 @@ def cubic(x: Floats) -> Floats:
 
 
 def ishigami(x: Floats) -> Floats:
-    return np.sin(x[:, 0]) * (1 + 0.1 * x[:, 2] ** 4) + 7 * np.sin(x[:, 1]) ** 2
+    return np.asarray(np.sin(x[:, 0]) * (1 + 0.1 * x[:, 2] ** 4) + 7 * np.sin(x[:, 1]) ** 2)
 
 
 def herbie(x: Floats, ripple: float = 0.05) -> Floats:

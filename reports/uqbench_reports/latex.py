@@ -12,7 +12,8 @@ LONGEST_NAME = 36
 PREAMBLE = r"""\documentclass{article}
 \usepackage[T1]{fontenc}
 \usepackage[margin=2cm]{geometry}
-\usepackage{booktabs,longtable,times}
+\usepackage{booktabs,longtable}
+\IfFileExists{lmodern.sty}{\usepackage{lmodern}}{}
 \setlength{\parindent}{0pt}
 \setlength{\parskip}{4pt}
 \begin{document}"""

@@ -120,22 +120,19 @@ def legend(results: Results) -> list[str]:
         int(results.scores["cached"].sum()),
         (results.ranking["method"] == "truth").any(),
     )
-    lines = {
-        "Scores are mean ± standard error over the repeats. ↓ lower is better, ↑ higher is "
-        f"better, {UNDEFINED} undefined. Times are seconds per fit.": True,
-        f"{TIED} cannot be told from the best, by a paired test at 5% over all pairs.": True,
-        f"Intervals are central, and should cover {100 * results.level:g}% of the test rows.": "regression"
-        in kinds,
-        "With a fixed test set, errors and ties include a bootstrap over its inputs.": "fixed"
-        in kinds,
-        "truth is what a perfect model scores.": truth,
-        "constant is what ignoring the inputs scores.": True,
-        "* Fitted in one batch with other cells, which share its time equally.": (
-            results.ranking["fitted_together"] > 1
-        ).any(),
-        f"{cached} fits came from the cache, and show the time that they first took.": cached,
-    }
-    return [line for line, applies in lines.items() if applies]
+    batched, percent = (results.ranking["fitted_together"] > 1).any(), f"{100 * results.level:g}%"
+    lines = [
+        (True, "Scores are mean ± standard error over the repeats; times are seconds per fit."),
+        (True, f"↓ lower is better, ↑ higher is better, {UNDEFINED} undefined."),
+        (True, f"{TIED} cannot be told from the best, by a paired test at 5% over all pairs."),
+        ("regression" in kinds, f"Intervals are central, and should cover {percent} of test rows."),
+        ("fixed" in kinds, "With a fixed test set, errors and ties include a bootstrap over it."),
+        (truth, "truth is what a perfect model scores."),
+        (True, "constant is what ignoring the inputs scores."),
+        (batched, "* fitted in one batch with other cells, which share its time equally."),
+        (cached, f"{cached} fits came from the cache, and show the time that they first took."),
+    ]
+    return [line for applies, line in lines if applies]
 
 
 def _names(rows: Sequence[Row], ranks: Sequence[int | None]) -> list[Column]:

@@ -47,7 +47,7 @@ def _sentences(problem: Ranked, level: float) -> list[str]:
     ):
         sentences.append("No method beats ignoring the inputs.")
     if others := tied[len(leaders) :]:
-        sentences.append(f"Tied with the best: {_names(others)}.")
+        sentences.append(f"Tied with it, as far as this data can tell: {_names(others)}.")
     elif any(row["status"] == "ok" for row in rows[len(tied) :]):
         sentences.append("Every other method is clearly behind.")
     if narrow := [row for row in rows if row["too_narrow"]]:

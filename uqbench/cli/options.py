@@ -82,7 +82,7 @@ Formats = Annotated[
     Option(
         "--format",
         metavar="csv|md|html|tex|pdf|png",
-        help="Default: md and html; CSV is always written. pdf and png save the figures. Repeatable.",
+        help="Default: md and html; CSV is always written. pdf and png save figures. Repeatable.",
     ),
 ]
 Out = Annotated[

@@ -70,7 +70,14 @@ def sample_command(
     plugins: o.Plugins = None,
 ) -> None:
     """Write new observations of a problem: its inputs, then its target."""
-    frame = uqbench.sample(**locals() | {"seed": seed or 0, "plugins": plugins or ()})
+    frame = uqbench.sample(
+        problem,
+        points=points,
+        replicates=replicates,
+        seed=seed or 0,
+        out=out,
+        plugins=plugins or (),
+    )
     say(f"Wrote {len(frame):,} rows to {out}. {frame.attrs['note']}".strip(), sys.stderr)
 
 

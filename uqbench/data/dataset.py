@@ -60,7 +60,8 @@ class Dataset:
             raise ValueError("x and y must be finite")
         if classes and not 0 <= y.min() <= y.max() < len(classes):
             raise ValueError(f"y must hold positions in the {len(classes)} classes")
-        if groups is not None and (groups := frozen(groups, np.int64)).shape != y.shape:
+        groups = None if groups is None else frozen(groups, np.int64)
+        if groups is not None and groups.shape != y.shape:
             raise ValueError(f"groups must have y's shape {y.shape}, not {groups.shape}")
         vars(self).update(x=x, y=y, classes=tuple(classes), groups=groups)
 

@@ -47,7 +47,8 @@ class Source:
             return self.draw_inputs(n, rng)
         if self.bounds is None:
             raise UsageError("it gives no bounds to draw inputs from")
-        return rng.uniform(*np.transpose(self.bounds), size=(n, len(self.bounds)))
+        low, high = np.transpose(self.bounds)
+        return np.asarray(rng.uniform(low, high, size=(n, len(low))))
 
 
 def split_by_input(data: Dataset, test_share: float, rng: np.random.Generator) -> Split:

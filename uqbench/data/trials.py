@@ -57,8 +57,9 @@ class ProblemData:
         trials *= repeats // len(trials)
         grid = _grid(trials[0])
         truth = source.truth(grid) if source.truth and len(grid) else None
-        known = isinstance(truth, Distribution) and truth.mean is not None and truth.var is not None
-        moments = Normal(truth.mean, truth.var) if known else None
+        moments = None
+        if isinstance(truth, Distribution) and truth.mean is not None and truth.var is not None:
+            moments = Normal(truth.mean, truth.var)
         return cls(
             label, trials, source.sampling, names, source.target_name, source.note, grid, moments
         )
@@ -78,5 +79,7 @@ def _grid(trial: Trial) -> Floats:
     axes = []
     for column in np.vstack([trial.train.replicates.x, trial.test.replicates.x]).T:
         levels = np.unique(column)  # two levels may be a category, which has nothing in between
-        axes.append(levels if len(levels) <= 2 else np.linspace(*levels[[0, -1]], GRID_POINTS[d]))
+        axes.append(
+            levels if len(levels) <= 2 else np.linspace(levels[0], levels[-1], GRID_POINTS[d])
+        )
     return np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, d)

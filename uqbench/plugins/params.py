@@ -25,7 +25,7 @@ class Param:
     def check(self, value: Any) -> Any:
         """The value in this parameter's type. The `ValueError` says what it must be."""
         kind = self.kind or type(self.default)
-        if value is None and self.default is None:
+        if self.default is None and (value is None or str(value).lower() == "none"):
             return None
         if self.choices and value not in self.choices:
             raise ValueError(f"one of {listing(self.choices)}")

@@ -105,7 +105,7 @@ class Problem(Record):
 class Metric(Record):
     """A score. `score` returns `None` where it is undefined."""
 
-    score: Callable[["Case"], float | None]
+    score: Callable[["Case[Any]"], float | None]
     _: KW_ONLY
     description: str = ""
     tasks: Sequence[Task] = ("regression",)

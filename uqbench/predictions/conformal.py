@@ -45,7 +45,7 @@ class ConformalIntervals(Distribution, Conformal):
     ) -> None:
         Conformal.__init__(self, scores, coverages)
         self.centre, self.below, self.above = checked(
-            "the interval", [centre, below, above], "3, n"
+            "the interval", np.array([centre, below, above]), "3, n"
         )
         self.mean = None if mean is None else checked("mean", mean, "n")
 

@@ -11,7 +11,7 @@ from uqbench.predictions.regression import Distribution, Normal
 
 
 class StudentT(Distribution):
-    """Student's t with `df` above 2, given like `Normal` by its mean and variance, not its scale."""
+    """Student's t with `df` above 2, given like `Normal` by its mean and variance."""
 
     mean: Floats
     var: Floats

@@ -11,7 +11,7 @@ from uqbench.errors import UsageError
 LARGEST_SWEEP = 10_000
 _LABEL = re.compile(r"\s*([^\[\]]+?)\s*(?:\[(.*)\])?\s*", re.DOTALL)
 _SETTING = re.compile(r"\s*(\w+)\s*=\s*(\[[^\[\]]*\]|[^\[\],=]+?)\s*(?:,\s*|$)")
-_WORDS = {"true": True, "false": False, "none": None}
+_WORDS = {"true": True, "false": False}
 
 
 def parse_label(label: str) -> tuple[str, dict[str, Any]]:

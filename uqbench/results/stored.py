@@ -73,7 +73,7 @@ def save_cells(folder: Path, scorers: Sequence[Scorer]) -> set[str]:
         for repeat, score in sorted(scorer.scores[method].items())
     ]
     write_text(folder / CELLS, "".join(f"{json.dumps(cell)}\n" for cell in cells))
-    return {cell["key"] for cell in cells}
+    return {str(cell["key"]) for cell in cells}
 
 
 def load_cells(folder: Path) -> Iterator[tuple[str, str, int, Outcome]]:

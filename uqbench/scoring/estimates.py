@@ -35,7 +35,7 @@ class Estimate:
 
     @property
     def standard_error(self) -> float:
-        return _variance_of_mean(self.values, self.bootstrap)[0] ** 0.5
+        return float(_variance_of_mean(self.values, self.bootstrap)[0] ** 0.5)
 
 
 def tied_with(best: str, methods: Mapping[str, Estimate], problem: ProblemData) -> set[str]:

@@ -77,9 +77,11 @@ def score(
     metrics, scored = Registry(asked.plugins).all(Metric), []
     which = method[0].values[rows].astype(int) if method else np.zeros(len(y), dtype=int)
     for k in np.unique(which):
-        test = Dataset(np.hstack([place, values])[which == k], y[which == k], classes)
+        test, by_input = _collapsed(
+            Dataset(place[which == k], y[which == k], classes), values[which == k]
+        )
         try:
-            prediction = build(test.replicates.x[:, place.shape[1] :].T)
+            prediction = build(by_input.T)
         except ValueError as error:
             raise UsageError(f"{table.name}: {error}") from error
         case = Case(prediction, test.y, test.replicates, level=level)
@@ -101,6 +103,17 @@ def score(
         ]
     )
     return frame
+
+
+def _collapsed(test: Dataset, values: Floats) -> tuple[Dataset, Floats]:
+    """The prediction at each distinct input. Rows whose predictions differ by more than rounding
+    are no replicates, whatever their inputs."""
+    by_input = np.empty((len(test.replicates), values.shape[1]))
+    by_input[test.replicates.index] = values
+    slack = 1e-5 * np.ptp(values, axis=0) + 1e-12 * np.abs(values).max(axis=0)
+    if (np.abs(by_input[test.replicates.index] - values) <= slack).all():
+        return test, by_input
+    return _collapsed(Dataset(np.hstack([test.x, values]), test.y, test.classes), values)
 
 
 def _matching(pattern: str, names: Sequence[str]) -> list[str]:
@@ -167,7 +180,7 @@ def _level(name: str) -> float:
 
 def _check_positive(table: Table, rows: np.ndarray, values: Floats, kind: str) -> None:
     if kind == "normals" and (bad := values[:, 1] <= 0).any():
-        row = table.cells.index[rows][bad.argmax()]
+        row = table.cells.index[rows][int(bad.argmax())]
         raise UsageError(
             f"{table.name}: the spread in row {row} is {values[bad, 1][0]:g}; it must be above 0"
         )

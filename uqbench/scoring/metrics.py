@@ -100,7 +100,7 @@ def _distance_outside(case: Case[Distribution]) -> Floats | None:
     if case.interval is None:
         return None
     lower, upper = (end[case.replicates.index] for end in case.interval)
-    return np.maximum(np.maximum(lower - case.y, case.y - upper), 0)
+    return np.asarray(np.maximum(np.maximum(lower - case.y, case.y - upper), 0))
 
 
 def interval_corr(case: Case[Distribution]) -> float | None:

@@ -15,8 +15,8 @@ NO_VALUE = ("", "NA", "N/A", "n/a", "NaN", "nan", "NAN", "#N/A", "NULL", "null",
 # Among numbers these mean "no value" too; among words they may be a category.
 _NO_NUMBER = r"(?i:n\.?/?[ad]\.?|-?nan|null|none|nil|missing|[-–—?.]+|#(n/a|div/0!|value!|num!))"
 _EXPONENT = r"(?:[eEdD][-+]?\d+)?"
-_WRAPPED = rf"^([-+]?)[$€£]? ?([-+]?(?:\d[\d.,' ]*\d|\d|[.,]\d+)[.,]?{_EXPONENT}) ?(.*)$"
-_SUFFIX = re.compile(r"|[%$€£]|[°µμa-zA-Z][°µμa-zA-Z/²³]{0,7}")
+_WRAPPED = rf"^([-+]?)[$€£]? ?([-+]?(?:\d[\d.,' ]*\d|\d|[.,]\d+)[.,]?{_EXPONENT})(.*)$"
+_SUFFIX = re.compile(r"| ?[%$€£]|( |°)[°μa-zA-Z/23]{1,8}")  # "316L" is a name
 _SPELLINGS = {
     ".": rf"[-+]?(?:(?:[1-9]\d{{0,2}}(?:[,' ]\d{{3}})+|\d+)(?:\.\d*)?|\.\d+){_EXPONENT}",
     ",": rf"[-+]?(?:(?:[1-9]\d{{0,2}}(?:[.' ]\d{{3}})+|\d+)(?:,\d*)?|,\d+){_EXPONENT}",
@@ -75,7 +75,7 @@ def read_column(name: str, cells: "pd.Series[Any]", decimal: Decimal | None) -> 
     numbers, ambiguous = _numbers(text, decimal)
     values = np.where(present, numbers[codes], np.nan)
     stray = present & ~np.isfinite(values)
-    if 2 * stray.sum() > present.sum():
+    if stray.sum() > 0.75 * present.sum():
         return _categories(name, "text", codes, text)
     fault = _stray(name, cells, stray)
     if ambiguous and not fault:
@@ -106,7 +106,10 @@ def _categories(
     name: str, kind: Literal["text", "timestamp"], codes: np.ndarray, text: "pd.Series[str]"
 ) -> Column:
     text = text.mask(text.str.fullmatch("(?i)true|false"), text.str.capitalize())
-    positions, levels = pd.factorize(text.mask(text.isin(NO_VALUE)), sort=True)
+    levels = sorted(
+        set(text) - set(NO_VALUE), key=lambda level: (len(level) * level.isdigit(), level)
+    )
+    positions = pd.Index(levels).get_indexer(pd.Index(text))
     return Column(name, kind, np.where(codes < 0, np.nan, positions[codes]), tuple(levels))
 
 
@@ -115,7 +118,7 @@ def _numbers(text: "pd.Series[str]", decimal: Decimal | None) -> tuple[Floats, s
 
     A unit after the number is dropped if it is the one that most cells have; 45% is 0.45.
     """
-    parts = text.str.replace("−", "-").str.extract(_WRAPPED)
+    parts = text.str.normalize("NFKC").str.replace("−", "-").str.extract(_WRAPPED)
     digits, suffix = parts[0] + parts[1], parts[2]
     unit = next(iter(suffix.mode()), "")
     digits = digits.where((suffix == unit) & bool(_SUFFIX.fullmatch(unit))).fillna("")
@@ -126,7 +129,7 @@ def _numbers(text: "pd.Series[str]", decimal: Decimal | None) -> tuple[Floats, s
     digits = digits.where(digits.str.fullmatch(_SPELLINGS[mark]), "nan")
     digits = digits.str.replace("[,' ]" if mark == "." else "[.' ]", "", regex=True)
     values = digits.str.replace(",", ".").str.replace("[dD]", "e", regex=True).astype(float)
-    return values.to_numpy() / (100 if unit == "%" else 1), ambiguous
+    return values.to_numpy() / (100 if unit.endswith("%") else 1), ambiguous
 
 
 def _stray(name: str, cells: "pd.Series[Any]", is_stray: np.ndarray) -> str:

@@ -64,11 +64,13 @@ def find_layout(rows: Sequence[Row], wanted: Sequence[str], spaced: bool = False
         chosen = chosen[:1]
     # Numbers in the header: replicates named 1, 2, 3, or a data frame's default 0, 1, 2.
     elif not chosen and (
-        header_in(rows[first])
-        and not all(
-            looks_numeric(rows[first][c]) or is_missing(rows[first][c])
-            for c in numeric
-            if c < len(rows[first])
+        (
+            header_in(rows[first])
+            and not all(
+                looks_numeric(rows[first][c]) or is_missing(rows[first][c])
+                for c in numeric
+                if c < len(rows[first])
+            )
         )
         or [cell for cell in rows[first] if cell]
         == [str(c) for c in range(sum(map(bool, rows[first])))]

@@ -111,7 +111,9 @@ def open_table(data: Any, options: DataOptions) -> tuple[Table, list[str]]:
         return _stacked(table, options.replicate_columns, tidy(names[0]) if names else "y")
     if target is None or isinstance(target, str | int | list | tuple):
         return table, find_all(names, table.names, table.name)
-    values = target if isinstance(target, pd.Series) else load_table(target).cells.squeeze(axis=1)
+    values: Any = (
+        target if isinstance(target, pd.Series) else load_table(target).cells.squeeze(axis=1)
+    )
     if values.shape != (len(table.cells),):
         raise UsageError(f"y has shape {values.shape}, but x has {len(table.cells):,} rows")
     name = tidy(target.name) if isinstance(target, pd.Series) and target.name else "y"
@@ -202,9 +204,9 @@ def _read(
 
 def _target_column(table: Table, options: DataOptions, name: str, classes: bool) -> Column:
     column = table.column(name, classes)
-    if not classes and column.kind != "number" and not column.missing.all():
-        if options.task == "regression" or column.kind == "timestamp":
-            raise UsageError(f'{table.name}: the target "{name}" holds {column.kind}, not numbers')
+    is_text = not classes and column.kind != "number" and not column.missing.all()
+    if is_text and (options.task == "regression" or column.kind == "timestamp"):
+        raise UsageError(f'{table.name}: the target "{name}" holds {column.kind}, not numbers')
     return column
 
 
@@ -218,9 +220,10 @@ def complete_rows(table: Table, columns: Sequence[Column]) -> np.ndarray:
         counts = sorted(
             ((int(m.sum()), name) for name, m in missing.items() if m.any()), reverse=True
         )
+        at_fault = listing(f"{name} lacks {count:,}" for count, name in counts)
         raise UsageError(
             f"{table.name}: {dropped.sum():,} of {len(dropped):,} rows lack a value, more than the "
-            f"{MOST_DROPPED:.0%} that may be left out: {listing(f'{n} lacks {k:,}' for k, n in counts)}. "
+            f"{MOST_DROPPED:.0%} that may be left out: {at_fault}. "
             "Fill them in, remove those rows, or leave an input out with --ignore"
         )
     return ~dropped

@@ -22,6 +22,7 @@ _MAYBE_LABEL = re.compile(
     rf"(sample|specimen|experiment|exp|case|test|sim|simulation|record|part|point) ?{_NUMBER}?"
     r"|.* (id|#)|unnamed.*"
 )
+_DAKOTA_OUTPUT = re.compile(r"(response_fn|obj_fn|nln_(in)?eq_con|least_sq_term)(_\d+)?")
 
 
 def reason_to_leave_out(column: Column, named: bool) -> str | None:
@@ -29,6 +30,8 @@ def reason_to_leave_out(column: Column, named: bool) -> str | None:
     values = column.values[~column.missing]
     if not column.fault and 2 * len(values) < len(column.values):
         return "mostly empty" if len(values) else "empty"
+    if _DAKOTA_OUTPUT.fullmatch(column.name):
+        return "another output"
     if column.kind == "timestamp":
         return "timestamps"
     if len(values) and not column.fault and np.ptp(values) == 0:
@@ -66,21 +69,27 @@ def likely_outputs(columns: Sequence[Column]) -> tuple[list[str], int]:
         return [], 0
     # With many small groups, the settings are beyond doubt. A few large ones may be mere
     # categories beside continuous inputs, so there the column must follow the settings too.
-    evident = len(count) >= 15 and np.median(count) <= 20 and _is_factor(count)
-    suspects = [
-        c.name
-        for c in columns
-        if c not in factors
-        and _varies_within(codes[c], setting)
-        and (evident or (_is_factor(count) and _follows(c.values[:SAMPLE_ROWS], setting)))
+    evident = len(count) >= 15 and np.median(count) <= 20 and _is_even(count)
+    varying = [c for c in columns if c.kind == "number" and _varies_within(codes[c], setting)]
+    following = [c for c in varying if _follows(c.values[:SAMPLE_ROWS], setting)]
+    measured = [
+        c
+        for c in (varying if evident else following if _is_even(count) else ())
+        if c not in factors and codes[c].max() >= min(20, len(setting) / 4)
     ]
-    return suspects, len(count)
+    # Beside a clear measurement, a coarsely rounded one is suspect too.
+    return [c.name for c in varying if measured and c in (*measured, *following)], len(count)
 
 
 def _is_factor(counts: Ints) -> bool:
     """Whether values with these counts look set rather than measured: few, or evenly repeated."""
-    even = np.mean(counts > 1) >= 0.6 and counts.std() <= 0.7 * counts.mean()
-    return bool(even or (len(counts) <= 6 and counts.mean() > 2))
+    return _is_even(counts) or bool(len(counts) <= 6 and counts.mean() > 2)
+
+
+def _is_even(counts: Ints) -> bool:
+    """Repeated by design: mostly alike, or all multiples of one number of replicates."""
+    alike = np.mean(counts > 1) >= 0.6 and counts.std() <= 0.7 * counts.mean()
+    return bool(alike or np.gcd.reduce(counts) > 1)
 
 
 def _varies_within(codes: Ints, setting: Ints) -> bool:

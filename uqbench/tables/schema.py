@@ -41,14 +41,15 @@ class Variable:
             if column.fault or column.kind != "number":
                 problem = column.fault or f'column "{column.name}" must hold numbers'
                 raise UsageError(f"{table.name}: {problem}")
-            return values
+            return np.asarray(values)
         known = {level: k for k, level in enumerate(self.levels)}
         positions = np.array([known.get(level, -1) for level in column.levels])[values.astype(int)]
         if (positions < 0).any():
             first = int(positions.argmin())
+            row, unseen = table.cells.index[rows][first], column.levels[int(values[first])]
             raise UsageError(
-                f'{table.name}: row {table.cells.index[rows][first]} has "{column.levels[int(values[first])]}" '
-                f'in column "{column.name}", which the training data never has; it has {listing(self.levels)}'
+                f'{table.name}: row {row} has "{unseen}" in column "{column.name}", which the '
+                f"training data never has; it has {listing(self.levels)}"
             )
         return np.asarray(positions, dtype=np.float64)
 
@@ -65,6 +66,10 @@ class Schema:
         """By name; or by position, where the table has no names and just these columns."""
         if not table.named and len(table.names) == len(self.inputs):
             names = table.names
+        elif not table.named and table.names[0] == "x1":
+            raise UsageError(
+                f"{table.name} has {len(table.names)} columns, and the model has {len(self.inputs)} inputs"
+            )
         else:
             names = [find(variable.name, table.names, table.name) for variable in self.inputs]
         return [table.column(n, bool(v.levels)) for n, v in zip(names, self.inputs, strict=True)]
@@ -85,7 +90,7 @@ class Schema:
         columns = self.columns_in(table)
         for column in columns:
             if not column.fault and column.missing.any():
-                row = table.cells.index[column.missing.argmax()]
+                row = table.cells.index[int(column.missing.argmax())]
                 raise UsageError(f'{table.name}: row {row} has no value in column "{column.name}"')
         return self.encode(columns, np.ones(len(table.cells), dtype=bool), table)
 

@@ -125,7 +125,8 @@ def _from_workbook(
         holding = [n for n in chosen if keys and keys <= {loose(c) for r in heads[n] for c in r}]
         if len(chosen := holding or chosen) > 1:
             raise UsageError(
-                f"{path.name} has the sheets {listing(chosen)}; name one with --sheet, or as {path.name}:SHEET"
+                f"{path.name} has the sheets {listing(chosen)}; "
+                f"name one with --sheet, or as {path.name}:SHEET"
             )
     layout = find_layout(heads[chosen[0]], wanted)
     cells = sheets[chosen[0]][layout.start :]
@@ -167,7 +168,7 @@ def _is_footer(cells: pd.DataFrame) -> bool:
 
 
 def _distinct_names(names: Sequence[str]) -> list[str]:
-    """Every copy of a repeated name gets its column number, so that none passes for the only one."""
+    """Each copy of a repeated name gets its column number, so none passes for the only one."""
     counts = Counter(names)
     return [
         f"{name} (column {k + 1})" if counts[name] > 1 else name for k, name in enumerate(names)

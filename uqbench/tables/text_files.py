@@ -13,6 +13,7 @@ from charset_normalizer import from_bytes
 from uqbench.errors import UsageError
 from uqbench.tables.cells import NO_VALUE, Decimal, decimal_mark
 from uqbench.tables.layout import COMMENT, Layout, find_layout
+from uqbench.tables.names import loose
 
 HEAD_BYTES = 1_000_000
 HEAD_ROWS = 1000
@@ -25,10 +26,18 @@ def read_text(
 ) -> tuple[pd.DataFrame, Layout, Decimal | None]:
     """The cells, indexed by line number; their layout; and the file's decimal mark, if known."""
     encoding, lines = _head(path)
+    if not any(line.strip() for line in lines):
+        raise UsageError(f"{path.name} is empty")
     separator = _separator(lines)
     spaced = separator == " "
     rows, ends = _split([" ".join(line.split()) for line in lines] if spaced else lines, separator)
     layout = find_layout(rows, wanted, spaced)
+    for row, end in zip(rows[: layout.start], ends, strict=False):
+        if not layout.has_header and {*map(loose, wanted)} & {*map(loose, row)}:
+            raise UsageError(
+                f"{path.name}: row {end} looks like the header, but it has {len(row)} fields and "
+                f"the rows below have {len(layout.names)}; quote any that hold a separator"
+            )
     body = [row for row in rows[layout.start :] if row and not COMMENT.match(row[0])]
     decimal = decimal or decimal_mark(pd.Series([c.strip() for r in body for c in r], dtype="str"))
     width = max([len(layout.names), *map(len, body)])
@@ -100,8 +109,8 @@ def _check_fields(path: Path, cells: pd.DataFrame, layout: Layout, spaced: bool)
     if spaced:
         wrong |= present.iloc[:, 0] & ~present.iloc[:, named - 1]
     if wrong.any():
-        row = wrong.idxmax()
-        fields = present.columns[present.loc[row]].max() + 1
+        first = int(wrong.argmax())
+        row, fields = cells.index[first], present.iloc[first].to_numpy().nonzero()[0][-1] + 1
         raise UsageError(
             f"{path.name}: row {row} has {fields} fields where the table has {named} columns"
             + ("" if spaced else "; look for a stray separator or an unquoted decimal comma")

@@ -56,7 +56,9 @@ def most_likely(data: Replicates) -> Floats:
     d, spare = data.x.shape[1], int(data.count.sum()) - len(data)
     noise = np.clip(data.count @ data.var / spare, 1e-4, 1) if spare else 0.1
     # The likelihood has a false summit where all is noise, so start from the best of a few lengths.
-    starts = [np.log([1, noise, *[length * np.sqrt(d)] * d]) for length in (0.03, 0.1, 0.3, 1)]
+    starts = [
+        np.log(np.r_[1, noise, np.full(d, length * d**0.5)]) for length in (0.03, 0.1, 0.3, 1)
+    ]
     start = min(starts, key=lambda theta: negative_log_likelihood(theta, data)[0])
     bounds = np.log([(1e-4, 1e4), (1e-10, 10), *[(1e-3, 1e3)] * d])
 

@@ -36,11 +36,11 @@ class Process:
         self.kernel, d = kernel, x.shape[1]
         self._kernel = KERNELS[kernel]().to(x).requires_grad_(False)
         self._kernel.lengthscale = 1.0
-        self._low, self._high = x.aminmax(dim=0)
+        self._low, self._high = x.amin(dim=0), x.amax(dim=0)
         length = (prior.log_length[0] + np.log(d) / 2, prior.log_length[1])
         beliefs = [prior.log_signal, prior.log_nugget, *[length] * d, *[prior.bend] * d]
-        self._centre, self._sd = x.new_tensor(beliefs).T
-        self.theta = self._centre.clone()
+        self._centre, self._sd = x.new_tensor(beliefs).unbind(dim=1)
+        self.theta: Tensor = self._centre.clone()
 
     @property
     def signal(self) -> Tensor:
@@ -57,7 +57,7 @@ class Process:
     def _warped(self, x: Tensor) -> Tensor:
         """(exp(bend × x) − 1) / bend across the data, and straight beyond it, where a curve that
         flattened out would make far points look familiar."""
-        log_length, bend = self.theta[2:].view(2, -1)
+        log_length, bend = self.theta[2:].chunk(2)
         inside = x.clamp(self._low, self._high)
         bend = bend.where(bend.abs() > 1e-5, bend + 2e-5) / (self._high - self._low).clamp_min(1)
         return ((bend * inside).expm1() / bend + x - inside) / log_length.exp()
@@ -125,7 +125,7 @@ class Posterior:
         self._root, self._level = _root(covariance, 1e-8 * process.signal), y.mean()
         inner, projected, gaps = torch.zeros_like(covariance), torch.zeros_like(covariance[0]), []
         for xs, ys, vs in zip(
-            *(t.split(CHUNK) for t in (x, y - self._level, variance)), strict=True
+            *(torch.split(t, CHUNK) for t in (x, y - self._level, variance)), strict=True
         ):
             features, gap = self._features(process.covariance(inducing, xs))
             inner.addmm_(features / (vs + gap), features.T)
@@ -141,7 +141,7 @@ class Posterior:
     def __call__(self, x: Tensor) -> tuple[Tensor, Tensor]:
         """The mean and variance of c + f(x) + nugget."""
         means, variances = [], []
-        for xs in x.split(CHUNK):
+        for xs in torch.split(x, CHUNK):
             cross = self._process.covariance(self._basis, xs)
             features, var = self._features(cross)
             if self._inner is not None:

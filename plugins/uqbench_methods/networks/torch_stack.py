@@ -120,8 +120,8 @@ def total_loss(recipe: Recipe, outputs: Tensor, targets: Tensor) -> Tensor:
 def _layers(recipe: Recipe, weights: Tensor) -> list[Tensor]:
     """Views of each matrix (networks, inputs, outputs) and bias (networks, 1, outputs)."""
     shapes = [shape for i, o in recipe.shapes for shape in ((i, o), (1, o))]
-    parts = weights.split([i * o for i, o in shapes], dim=1)
-    return [part.unflatten(1, shape).detach() for part, shape in zip(parts, shapes, strict=True)]
+    parts = torch.split(weights, [i * o for i, o in shapes], dim=1)
+    return [part.view(-1, *shape).detach() for part, shape in zip(parts, shapes, strict=True)]
 
 
 def _forward(recipe: Recipe, layers: Sequence[Tensor], x: Tensor, masks: Tensor | None) -> Tensor:

@@ -53,7 +53,7 @@ def fit_networks(cells: Sequence[Cell], trainer: type[Trainer]) -> list[Predict]
 
 
 def _schedule(rows: int, cell: Cell) -> Schedule:
-    """Unless they are given: equal batches, and a number of steps that grows slowly with the data."""
+    """Unless they are given: equal batches, and steps that grow slowly with the data."""
     growth = max(1, rows / 1000)
     batches = math.ceil(rows / min(64 * growth**0.4, 512))
     size = min(cell.params["batch_size"] or math.ceil(rows / batches), rows)

@@ -3,9 +3,9 @@
 import math
 
 import numpy as np
-from numba import njit
 
 from uqbench import Floats, Ints
+from uqbench_problems.composite.compiling import compiled
 from uqbench_problems.composite.settings import Settings
 
 STEP = 0.2
@@ -15,12 +15,12 @@ SWELLING = 1.005  # contact starts this much early, so that the last overlaps en
 SKIN = 1.0  # how much beyond contact the neighbour list looks
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def box_side(s: Settings) -> float:
     return math.sqrt(s.fibers * math.pi / s.volume_fraction)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def seed_fibers(s: Settings, draws: Floats) -> Floats:
     """Fill cells in random order, inside their margins. `draws` is uniform, (3 × fibers, 2)."""
     fibers, per_cell = int(s.fibers), round(s.fibers_per_cell)
@@ -33,7 +33,7 @@ def seed_fibers(s: Settings, draws: Floats) -> Floats:
     return x * (box_side(s) / across)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def settle(s: Settings, x: Floats, energies: Floats) -> int:
     """Move the centres `x` by velocity Verlet until they rest, and give the steps taken, or −1.
 
@@ -72,13 +72,13 @@ def settle(s: Settings, x: Floats, energies: Floats) -> int:
     return -1
 
 
-@njit(cache=True, nogil=True, inline="always")
+@compiled
 def wrapped(gap: float, side: float) -> float:
     """To the nearest periodic image."""
-    return gap - side * np.rint(gap * (1 / side))
+    return float(gap - side * np.rint(gap * (1 / side)))
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _list_neighbours(x: Floats, side: float, within: float, pairs: Ints) -> int:
     count, squared, across, up = 0, np.empty(len(x)), x[:, 0].copy(), x[:, 1].copy()
     for i in range(len(x)):
@@ -93,7 +93,7 @@ def _list_neighbours(x: Floats, side: float, within: float, pairs: Ints) -> int:
     return count
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _contact_forces(
     x: Floats, v: Floats, side: float, reach: float, dashpot: float, pairs: Ints, force: Floats
 ) -> tuple[float, float]:

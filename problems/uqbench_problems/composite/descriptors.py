@@ -3,15 +3,15 @@
 import math
 
 import numpy as np
-from numba import njit
 
 from uqbench import Floats
+from uqbench_problems.composite.compiling import compiled
 
 CLUSTER, POCKET = 1.25, 0.75  # local volume fractions, relative to the whole's
 NEAR = 10.0  # radii; neighbours are first sought within this distance
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def describe(x: Floats, width: float, height: float) -> Floats:
     """The median and interquartile range, and the area shares of clusters and of pockets."""
     area, fraction = triangles(x, width, height)
@@ -28,7 +28,7 @@ def describe(x: Floats, width: float, height: float) -> Floats:
     return np.array([median, high - low, clusters / area.sum(), pockets / area.sum()])
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def triangles(x: Floats, width: float, height: float) -> tuple[Floats, Floats]:
     """The area and volume fraction of each periodic Delaunay triangle, for fibers of radius 1.
 
@@ -45,7 +45,7 @@ def triangles(x: Floats, width: float, height: float) -> tuple[Floats, Floats]:
     return found[:count, 0].copy(), found[:count, 1] / found[:count, 0]
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _gather(x: Floats, i: int, width: float, height: float, within: float, around: Floats) -> int:
     """The offsets from fiber i to every periodic image within a distance."""
     seen, copies = 0, min(int(within / min(width, height) + 0.5), 2)
@@ -60,7 +60,7 @@ def _gather(x: Floats, i: int, width: float, height: float, within: float, aroun
     return seen
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _walk_around(around: Floats, within: float, found: Floats) -> int:
     """Record the area and fiber area of the triangles whose leftmost corner is the origin.
 
@@ -94,7 +94,7 @@ def _walk_around(around: Floats, within: float, found: Floats) -> int:
     return -1
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _bulges(around: Floats, ax: float, ay: float, bx: float, by: float) -> float:
     """The fiber area that crosses the edge from a to b leftwards, less what crosses rightwards."""
     length = math.hypot(bx - ax, by - ay)

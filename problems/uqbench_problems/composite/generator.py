@@ -4,9 +4,10 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
-from numba import config, njit
+from numba import config
 
 from uqbench import Floats, UsageError
+from uqbench_problems.composite.compiling import compiled
 from uqbench_problems.composite.dem import MOST_STEPS, box_side, seed_fibers, settle
 from uqbench_problems.composite.descriptors import describe
 from uqbench_problems.composite.settings import OUTPUTS, Settings
@@ -48,7 +49,7 @@ def simulate(settings: Floats, rng: np.random.Generator) -> Floats:
     return values
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _descriptors(rows: Floats, draws: Floats) -> Floats:
     values = np.full((len(rows), 4), np.nan)
     for k, r in enumerate(rows):

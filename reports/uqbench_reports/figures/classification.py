@@ -32,7 +32,7 @@ def galleries(problem: Ranked, looks: Looks) -> Iterator[Gallery]:
             )
     yield Gallery(
         "Confusion matrices",
-        "Test rows of all repeats. Precision is on the right, recall below, accuracy in the corner.",
+        "All repeats' test rows. Precision is on the right, recall below, accuracy in the corner.",
         confusions,
     )
     yield Gallery(

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
 from uqbench import Metric, Ranked, Results
 from uqbench_reports.figures.panel import (
@@ -43,7 +43,7 @@ def trade_off(problem: Ranked, looks: Looks) -> list[Panel]:
         axes.plot(np.delete(times, named), np.delete(scores, named), ".", color=GREY)
         marks = {
             rows[k]["method"]: axes.plot(
-                times[k], scores[k], markersize=5, **looks[rows[k]["method"]] | {"linestyle": ""}
+                times[k], scores[k], markersize=5, **looks[rows[k]["method"]]
             )[0]
             for k in named
         }
@@ -61,6 +61,8 @@ def trade_off(problem: Ranked, looks: Looks) -> list[Panel]:
                 axis.set_minor_formatter(NullFormatter())
         axes.set_xlim(times.min() / 2, times.max() * 2)
         axes.margins(y=0.12)
+        for mark in marks.values():
+            mark.set_linestyle("")
         legend_beside(axes, marks)
 
     title = "Score and time: the best trade-offs are ringed"
@@ -87,15 +89,16 @@ def heat_maps(results: Results) -> dict[str, list[Panel]]:
             )
     panels: dict[str, list[Panel]] = defaultdict(list)
     for (_, method, metric, *keys), cells in sweeps.items():
-        *others, down, across = [None] * 2 + [
-            k for k in keys if len({repr(s[k]) for s, _, _ in cells}) > 1
-        ]
+        swept = [key for key in keys if len({repr(s[key]) for s, _, _ in cells}) > 1]
+        if len(swept) < 2:
+            continue
+        *others, down, across = swept
         facets: dict[str, dict[tuple[Any, Any], float]] = defaultdict(dict)
-        for settings, score, _ in cells if down and across else ():
-            facet = "".join(f", {key}={settings[key]}" for key in others if key)
+        for settings, score, _ in cells:
+            facet = "".join(f", {key}={settings[key]}" for key in others)
             facets[facet][settings[down], settings[across]] = score
         for facet, values in list(facets.items())[:MOST_HEAT_MAPS]:
-            draw = partial(_heat_map, values, (str(down), str(across)), metric, results.level)
+            draw = partial(_heat_map, values, (down, across), metric, results.level)
             title = f"{method}{facet}: {metric.name}{ARROWS[metric.better]}"
             panels[cells[0][2].data.label].append(Panel(f"sweep {method}{facet}", title, draw))
     return panels
@@ -160,10 +163,11 @@ def critical_difference(league: Sequence[Row], looks: Looks) -> Panel:
         axes.set_yticks(range(len(rows)), [short(row["method"], 26) for row in rows])
         axes.set(xlabel="mean rank ↓", ylim=(len(rows) + 0.4 * len(cliques), -2))
         axes.set_xlim(0.8, max(len(league), 1 + gap) + 0.2)
+        axes.xaxis.set_major_locator(MaxNLocator(10, integer=True))
         axes.spines["left"].set_visible(False)
         axes.tick_params(axis="y", length=0)
 
     left = 0.25 + 0.07 * max(len(short(row["method"], 26)) for row in rows)
     size = 4.6, 1.2 + 0.22 * (len(rows) + 0.4 * len(cliques))
     title = "Methods joined by a bar may differ by chance"
-    return Panel("critical difference", title, draw, size, (left, 0.48, 0.15, 0.25))
+    return Panel("critical difference", title, draw, size, (left, 0.48, 0.15, 0.3))

@@ -22,7 +22,7 @@ MAIN = ("pnn", "ensemble", "mc-dropout", "hetgp", "gpr")
 INK, GREY, PALE = "#1f2328", "#6e7781", "#d0d7de"
 MOST_METHODS = 6  # get panels of their own; the tables have the rest
 STYLE = {
-    "font.size": 8.5,
+    "font.size": 9,
     "text.parse_math": False,  # users' names stay text
     "axes.titlesize": 9,
     "axes.titleweight": "bold",
@@ -66,10 +66,10 @@ class Panel:
             axes = figure.add_axes(box)
             for axis in (axes.xaxis, axes.yaxis):
                 axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
-            lines = textwrap.wrap(
-                printable(self.title), int(11.5 * width), max_lines=2, placeholder="…"
-            )
-            figure.text(0.1 / width, 1 - 0.04 / height, "\n".join(lines), va="top", weight="bold")
+            indent = min(left, 0.62)
+            room = int(12 * (width - indent))
+            title = textwrap.fill(printable(self.title), room, max_lines=2, placeholder="…")
+            figure.text(indent / width, 1 - (top - 0.07) / height, title, weight="bold")
             self.draw(axes)
             figure.savefig(file := io.BytesIO(), format=kind, **options)
         return file.getvalue()

@@ -1,0 +1,124 @@
+import numpy as np
+import pytest
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import RBF, ConstantKernel, WhiteKernel
+
+import uqbench
+from uqbench_methods.gps import gpr
+
+
+@pytest.fixture
+def data(rng):
+    x = rng.normal(size=(40, 2)).repeat(rng.integers(1, 6, 40), axis=0)
+    return uqbench.Dataset(x, np.sin(2 * x[:, 0]) + x[:, 1] / 2 + rng.normal(0, 0.3, len(x)))
+
+
+def test_the_collapsed_likelihood_is_scikit_learns_on_all_rows(data):
+    model = GaussianProcessRegressor(
+        ConstantKernel() * RBF([1, 1]) + WhiteKernel(), optimizer=None
+    ).fit(data.x, data.y)
+    expected, slope = model.log_marginal_likelihood(np.log([2, 0.7, 1.5, 0.2]), eval_gradient=True)
+    value, gradient = gpr.negative_log_likelihood(np.log([2, 0.2, 0.7, 1.5]), data.replicates)
+    assert -value == pytest.approx(expected)
+    assert -gradient == pytest.approx(slope[[0, 3, 1, 2]])
+
+
+def test_gpr_predicts_as_scikit_learn_on_all_rows(data, rng):
+    kernel, at = ConstantKernel() * RBF([1, 1]) + WhiteKernel(), rng.normal(size=(20, 2))
+    mean, sd = (
+        GaussianProcessRegressor(kernel, normalize_y=True)
+        .fit(data.x, data.y)
+        .predict(at, return_std=True)
+    )
+    ours = uqbench.fit("gpr", data.x, data.y)(at)
+    assert ours.mean == pytest.approx(mean, abs=2e-3)
+    assert ours.sd == pytest.approx(sd, rel=2e-3)
+
+
+def test_the_papers_gpr_is_its_equation_13_on_all_rows(data, rng):
+    model, at = GaussianProcessRegressor(RBF(1, (1e-5, 10)), alpha=0.1), rng.normal(size=(20, 2))
+    mean, sd = model.fit(data.x, data.y).predict(at, return_std=True)
+    ours = uqbench.fit("gpr-paper[length_scale_bound=10,noise_var=0.1]", data.x, data.y)(at)
+    assert ours.aleatoric_var is None
+    assert (ours.mean, ours.sd) == (pytest.approx(mean, abs=1e-5), pytest.approx(sd, abs=1e-5))
+
+
+def test_gpr_is_skipped_past_its_size():
+    results = uqbench.run(methods="gpr", problems="cubic[points=2501,replicates=1]", repeats=1)
+    assert (results.ok, results.scores.status[0]) == (True, "skipped")
+    assert "2,501 distinct inputs are more than max_inputs=2,500" in results.scores.message[0]
+
+
+@pytest.mark.needs("gpytorch")
+def test_the_latent_process_agrees_with_gpytorch_on_all_rows(data, rng):
+    import gpytorch
+    import torch
+
+    from uqbench_methods.gps.hetgp import MEAN
+    from uqbench_methods.gps.latent import Posterior, Process
+
+    collapsed, noise = data.replicates, rng.uniform(0.05, 0.5, 40)
+    x, at = torch.tensor(collapsed.x), torch.tensor(rng.normal(size=(9, 2)))
+    process, y, variance = (
+        Process("matern", MEAN, x),
+        torch.tensor(collapsed.mean),
+        torch.tensor(noise / collapsed.count),
+    )
+    posterior = Posterior(process, x, y, variance, x)
+
+    class Exact(gpytorch.models.ExactGP):
+        def forward(self, x):
+            kernel = gpytorch.kernels.MaternKernel().double()
+            kernel.lengthscale = 2**0.5
+            return gpytorch.distributions.MultivariateNormal(
+                posterior._level.expand(len(x)), kernel(x)
+            )
+
+    likelihood = gpytorch.likelihoods.FixedNoiseGaussianLikelihood(
+        torch.tensor(noise[collapsed.index])
+    )
+    with torch.no_grad():
+        expected = Exact(torch.tensor(data.x), torch.tensor(data.y), likelihood).eval()(at)
+    assert torch.allclose(
+        torch.stack(posterior(at)), torch.stack([expected.mean, expected.variance]), atol=1e-4
+    )
+
+    for basis in (x, x[1:20]):  # leaving a row out, exactly and through inducing points
+        cross, posterior = process.covariance(x, basis), Posterior(process, x, y, variance, basis)
+        k = (cross @ torch.linalg.solve(process.covariance(basis, basis), cross.T)).fill_diagonal_(
+            1
+        )
+        gain = torch.linalg.solve(k[1:, 1:] + variance[1:].diag(), k[0, 1:])
+        expected = posterior._level + gain @ (y[1:] - posterior._level), 1 - gain @ k[0, 1:]
+        assert torch.allclose(
+            torch.stack(posterior.left_out)[:, 0], torch.stack(expected), atol=1e-5
+        )
+
+    def loss(theta):
+        process.theta = theta
+        return process.loss(x, y, variance)
+
+    assert torch.autograd.gradcheck(
+        loss, torch.tensor([0.3, -2, 0.1, 0.5, 1, -0.5]).double().requires_grad_()
+    )
+
+
+@pytest.mark.needs("gpytorch")
+@pytest.mark.parametrize(
+    ("inputs", "counts", "inducing"),
+    [
+        (60, [30], 1000),
+        (300, [2], 1000),
+        (200, [1, 1, 2, 8], 1000),
+        (600, [1], 1000),
+        (4000, [1], 200),
+    ],
+    ids=["many", "few", "unequal", "none", "inducing points"],
+)
+def test_hetgp_learns_the_noise_whatever_the_replicates(rng, inputs, counts, inducing):
+    x = rng.uniform(-1, 1, inputs).repeat(np.resize(counts, inputs))
+    y = np.sin(4 * x) + 0.2 * np.exp(x) * rng.normal(size=len(x))
+    at = np.array([-0.7, 0, 0.7])
+    prediction = uqbench.fit("hetgp", x, y, inducing_points=inducing)(at)
+    assert prediction.aleatoric_var**0.5 == pytest.approx(0.2 * np.exp(at), rel=0.2)
+    assert prediction.mean == pytest.approx(np.sin(4 * at), abs=0.12)
