@@ -14,7 +14,7 @@ PREAMBLE = r"""\documentclass{article}
 \usepackage[margin=2cm]{geometry}
 \usepackage{booktabs,longtable}
 \IfFileExists{lmodern.sty}{\usepackage{lmodern}}{}
-\setlength{\parindent}{0pt}
+\raggedright
 \setlength{\parskip}{4pt}
 \begin{document}"""
 _SYMBOLS = {
