@@ -35,6 +35,10 @@ if TYPE_CHECKING:
     from uqbench.sampling import sample
     from uqbench.scoring.foreign import score
     from uqbench.scoring.ranking import Ranked
+    from uqbench.studies import study
+    from uqbench.studies.record import Chart
+    from uqbench.studies.results import StudyResults
+    from uqbench.suggesting import suggest
 
 # These bring in pandas or the worker pool, which neither a worker nor `uqbench list` needs.
 _LAZY = {
@@ -46,6 +50,10 @@ _LAZY = {
     "report": "reporting",
     "sample": "sampling",
     "score": "scoring.foreign",
+    "study": "studies",
+    "suggest": "suggesting",
+    "Chart": "studies.record",
+    "StudyResults": "studies.results",
     "Request": "request.request",
     "Results": "results.results",
     "Ranked": "scoring.ranking",
@@ -54,6 +62,7 @@ _LAZY = {
 __all__ = [
     "Case",
     "Cell",
+    "Chart",
     "ClassProbabilities",
     "Dataset",
     "Distribution",
@@ -83,6 +92,7 @@ __all__ = [
     "Source",
     "Split",
     "StudentT",
+    "StudyResults",
     "Suite",
     "UsageError",
     "__version__",
@@ -99,6 +109,8 @@ __all__ = [
     "sample",
     "score",
     "split_by_input",
+    "study",
+    "suggest",
     "table_source",
 ]
 

@@ -53,13 +53,20 @@ def session(plan: Plan) -> Iterator[tuple[Evaluator, dict[str, str]]]:
         )
 
 
+def claim_folder(plan: Plan, manifest: dict[str, Any], evaluator: Evaluator) -> RunFolder | None:
+    if not (out := plan.request.out):
+        return None
+    folder = RunFolder.claim(
+        None if out is True else Path(out).expanduser(), manifest, plan.formats
+    )
+    evaluator.attach(folder.log, folder.predictions)
+    return folder
+
+
 def run_plan(plan: Plan, evaluator: Evaluator, devices: dict[str, str]) -> Results:
-    request, manifest, folder = plan.request, describe_run(plan, devices), None
-    if request.out:
-        path = None if request.out is True else Path(request.out).expanduser()
-        folder = RunFolder.claim(path, manifest, plan.formats)
-        manifest = folder.manifest
-        evaluator.attach(folder.log, folder.predictions)
+    manifest = describe_run(plan, devices)
+    folder = claim_folder(plan, manifest, evaluator)
+    manifest = folder.manifest if folder else manifest
     scorers = {
         c.data.label: Scorer(c.data, list(c.entrants), plan.registry.all(Metric), plan.level)
         for c in plan.contests
@@ -89,5 +96,5 @@ def _procedures(plan: Plan, devices: dict[str, str]) -> Iterator[tuple[Place, Pr
                 {PICTURE: problem.grid} if trial is problem.trials[0] and len(problem.grid) else {}
             )
             for label, entrant in contest.entrants.items():
-                procedure = fit(entrant, trial.train, trial.test.replicates.x, **drawn)
+                procedure = fit(entrant, trial.train, trial.test.replicates.x, drawn)
                 yield (problem.label, label, repeat), procedure

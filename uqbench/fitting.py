@@ -34,6 +34,11 @@ class Fitted:
         """The order of a classifier's probabilities."""
         return self._reading.data.classes
 
+    @property
+    def diagnostics(self) -> dict[str, float]:
+        """What the method reports about its fit, such as a sampler's R-hat."""
+        return dict(getattr(self._predict, "diagnostics", {}))
+
     def __call__(self, x: Any) -> Any:
         schema = self._reading.schema
         if not hasattr(x, "columns") and np.ndim(x) < 2:  # several values of one input, or one row

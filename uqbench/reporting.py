@@ -28,6 +28,8 @@ def report(
     """Needs no cache and no framework. Options that are not given are the run's own."""
     asked = Request(rank_by=rank_by, level=level, plugins=plugins, formats=formats)
     run, registry = RunFolder.open(Path(folder).expanduser()), Registry(asked.plugins)
+    if "study" in run.manifest:
+        raise UsageError(f"{run.path} holds a study; run its command again with --out to redraw it")
     if not (run.path / CELLS).exists():
         raise UsageError(f"the run in {run.path} did not finish; run its command again with --out")
     manifest = run.manifest

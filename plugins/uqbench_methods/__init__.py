@@ -12,7 +12,7 @@ NETWORK = {
     "width": Param(64, at_least=1, at_most=4096),
     "epochs": Param(None, int, at_least=1, at_most=1_000_000),
     "batch_size": Param(None, int, at_least=1),
-    "learning_rate": Param(0.01, above=0, at_most=10),
+    "learning_rate": Param(None, float, above=0, at_most=10),
 }
 NETWORK_GRID = {"depth": (2, 3, 5), "learning_rate": (0.003, 0.01)}
 ADVERSARIAL = {"adversarial": Param(0.0, at_least=0, at_most=1)}
@@ -38,7 +38,29 @@ def _network(name: str, framework: str, function: str, description: str, **rest:
         install=f"uqbench[{framework}]",
         devices=("cpu", "cuda") if framework == "keras" else ("cpu", "cuda", "mps"),
         sees_device=f"{devices}:{framework}_sees",
+        abilities=("weights", "warm_start") if function == "fit" else (),
         **rest,
+    )
+
+
+def _bayesian(name: str, description: str, **params: Param) -> Method:
+    return Method(
+        f"bnn-{name}",
+        f"uqbench_methods.bayes.{name}:fit",
+        description=f"Bayesian network by {description} (Torch)",
+        tasks=BOTH,
+        params={
+            **_with(NETWORK, depth=2, width=32, learning_rate=0.01),
+            "prior_sd": Param(2.0, above=0),
+            "samples": Param(64, at_least=2, at_most=2000),
+            **params,
+        },
+        grid={"prior_sd": (1, 2, 4)},
+        requires=("torch",),
+        install="uqbench[torch]",
+        devices=("cpu", "cuda"),
+        sees_device="uqbench_methods.devices:torch_sees",
+        default=False,
     )
 
 
@@ -108,6 +130,15 @@ def uqbench_methods() -> list[Method]:
             params={"max_inputs": Param(2500, at_least=1)},
             requires=("sklearn",),
             seeded=False,
+        ),
+        _bayesian("vi", "mean-field variational inference"),
+        _bayesian("laplace", "Laplace's approximation"),
+        _bayesian(
+            "hmc",
+            "Hamiltonian Monte Carlo",
+            chains=Param(4, at_least=2, at_most=64),
+            draws=Param(200, at_least=20, at_most=100_000),
+            leapfrog_steps=Param(60, at_least=1, at_most=10_000),
         ),
         _classic("naive-bayes", "Gaussian naive Bayes"),
         _classic(

@@ -54,6 +54,7 @@ def build_source(function: Function, **params: Any) -> uqbench.Source:
         bounds=experiment.box,
         draw_inputs=partial(experiment.inputs, design=experiment.design),
         observe=experiment.observe,
+        observe_low=(lambda x, rng: low(x)) if (low := function.low) else None,
         truth=experiment.truth,
         input_names=function.inputs,
         classes=experiment.class_names,

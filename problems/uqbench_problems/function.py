@@ -26,6 +26,8 @@ class Function:
     inputs: tuple[str, ...] = ()
     from_unit: Formula | None = None
     """From uniform draws on the unit cube to inputs that are not uniform within `bounds`."""
+    low: Formula | None = None
+    """A low-fidelity version."""
     noises: Mapping[str, NoiseSd] = field(default_factory=dict)
     """Noise models of its own."""
     params: Mapping[str, Any] = field(default_factory=dict)

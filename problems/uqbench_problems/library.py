@@ -90,11 +90,11 @@ def short_column(x: Floats) -> Floats:
     return np.asarray(1 - 4 * moment / (b * h**2 * strength) - (force / (b * h * strength)) ** 2)
 
 
-def borehole(x: Floats) -> Floats:
+def borehole(x: Floats, gain: float = 2 * np.pi, base: float = 1) -> Floats:
     rw, r, tu, hu, tl, hl, length, kw = x.T
     log = np.log(r / rw)
     return np.asarray(
-        2 * np.pi * tu * (hu - hl) / (log * (1 + 2 * length * tu / (log * rw**2 * kw) + tu / tl))
+        gain * tu * (hu - hl) / (log * (base + 2 * length * tu / (log * rw**2 * kw) + tu / tl))
     )
 
 
@@ -138,7 +138,20 @@ FUNCTIONS = [
         "Five inputs that matter; the rest do not (Friedman, 1991)",
         (5, 10),
     ),
-    Function("forrester", forrester, UNIT, "One input, two minima (Forrester et al., 2008)"),
+    Function(
+        "forrester",
+        forrester,
+        UNIT,
+        "One input, two minima (Forrester et al., 2008)",
+        low=lambda x: forrester(x) / 2 + 10 * (x[:, 0] - 0.5) - 5,
+    ),
+    Function(
+        "sine",
+        lambda x: np.sin(x[:, 0]),
+        [(-10, 10)],
+        "sin x, with 2 sin(x)/x as its weak version (the slides)",
+        low=lambda x: 2 * np.sinc(x[:, 0] / np.pi),
+    ),
     Function(
         "cantilever",
         cantilever,
@@ -169,6 +182,7 @@ FUNCTIONS = [
         ],
         "Water flow through a borehole (Morris et al., 1993)",
         inputs=("rw", "r", "Tu", "Hu", "Tl", "Hl", "L", "Kw"),
+        low=partial(borehole, gain=5, base=1.5),  # Xiong, Qian and Wu, 2013
     ),
     Function(
         "otl-circuit",

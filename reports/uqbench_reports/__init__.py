@@ -2,16 +2,26 @@
 
 from uqbench import Reporter, hookimpl
 
+FORMATS = {
+    "html": ("page:render", "One page with pictures"),
+    "md": ("markdown:render", "Markdown"),
+    "tex": ("latex:render", "LaTeX tables, with booktabs"),
+    "pdf": ("figures.saving:as_pdf", "Each figure as a PDF file"),
+    "png": ("figures.saving:as_png", "Each figure as a PNG file"),
+    "txt": ("terminal:render", "What the terminal shows"),
+    "tables.html": ("page:fragment", "What a notebook shows"),
+}
+
 
 @hookimpl
 def uqbench_reporters() -> list[Reporter]:
-    here = "uqbench_reports"
     return [
-        Reporter("html", f"{here}.page:render", description="One page with pictures", default=True),
-        Reporter("md", f"{here}.markdown:render", description="Markdown", default=True),
-        Reporter("tex", f"{here}.latex:render", description="LaTeX tables, with booktabs"),
-        Reporter("pdf", f"{here}.figures.saving:as_pdf", description="Each figure as a PDF file"),
-        Reporter("png", f"{here}.figures.saving:as_png", description="Each figure as a PNG file"),
-        Reporter("txt", f"{here}.terminal:render", description="What the terminal shows"),
-        Reporter("tables.html", f"{here}.page:fragment", description="What a notebook shows"),
+        Reporter(
+            name,
+            f"uqbench_reports.{render}",
+            description=text,
+            default=name in ("html", "md"),
+            studies=True,
+        )
+        for name, (render, text) in FORMATS.items()
     ]

@@ -3,9 +3,9 @@
 import unicodedata
 from collections.abc import Iterable, Iterator
 
-from uqbench import Results, printable
-from uqbench_reports.tables import Table, all_tables, in_blocks, legend
-from uqbench_reports.verdict import caution, verdicts
+from uqbench import Results, StudyResults, printable
+from uqbench_reports.document import Document
+from uqbench_reports.tables import Table, in_blocks
 
 LINE_CHARACTERS = 105  # of the small type, across the page
 LONGEST_NAME = 36
@@ -35,14 +35,15 @@ _SYMBOLS = {
 }
 
 
-def render(results: Results) -> str:
+def render(results: Results | StudyResults) -> str:
+    document = Document.of(results)
     parts = [PREAMBLE, r"\section*{Verdict}"]
-    parts += [rf"\textbf{{{escape(label)}}}: {escape(text)}" for label, text in verdicts(results)]
-    parts += map(escape, [*caution(results), *results.notes])
-    for table in all_tables(results):
+    parts += [rf"\textbf{{{escape(label)}}}: {escape(text)}" for label, text in document.verdicts]
+    parts += map(escape, [*document.cautions, *document.notes])
+    for table in document.tables:
         parts += [rf"\section*{{{escape(table.title)}}}", escape(table.caption)]
         parts += [*_blocks(table), *map(escape, table.notes)]
-    parts += [r"\section*{Reading the tables}", *map(escape, legend(results)), r"\end{document}"]
+    parts += [r"\section*{Reading the tables}", *map(escape, document.legend), r"\end{document}"]
     return "\n\n".join(parts) + "\n"
 
 

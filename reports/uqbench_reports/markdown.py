@@ -3,18 +3,18 @@
 import re
 from collections.abc import Iterable
 
-from uqbench import Results, printable
-from uqbench_reports.tables import all_tables, legend
-from uqbench_reports.verdict import caution, verdicts
+from uqbench import Results, StudyResults, printable
+from uqbench_reports.document import Document
 
 
-def render(results: Results) -> str:
-    sections = ["# uqbench results", "## Verdict"]
+def render(results: Results | StudyResults) -> str:
+    document = Document.of(results)
+    sections = [f"# {document.title}", "## Verdict"]
     sections.append(
-        "\n".join(f"- **{escape(p)}**: {escape(text)}" for p, text in verdicts(results))
+        "\n".join(f"- **{escape(p)}**: {escape(text)}" for p, text in document.verdicts)
     )
-    sections += map(escape, [*caution(results), *results.notes])
-    for table in all_tables(results):
+    sections += map(escape, [*document.cautions, *document.notes])
+    for table in document.tables:
         rule = "|--:|:--|" + "--:|" * (len(table.columns) - 2)
         body = map(_row, zip(*(column.cells for column in table.columns), strict=True))
         sections += [f"## {escape(table.title)}", escape(table.caption)]
@@ -22,7 +22,7 @@ def render(results: Results) -> str:
             "\n".join([_row(c.heading for c in table.columns), rule, *body]),
             *map(escape, table.notes),
         ]
-    sections += ["## Reading the tables", "\n".join(f"- {escape(t)}" for t in legend(results))]
+    sections += ["## Reading the tables", "\n".join(f"- {escape(t)}" for t in document.legend)]
     return "\n\n".join(sections) + "\n"
 
 

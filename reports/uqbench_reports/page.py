@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from uqbench import Results, printable
-from uqbench_reports.tables import all_tables, legend, unfinished
-from uqbench_reports.verdict import caution, verdicts
+from uqbench import Results, StudyResults, printable
+from uqbench_reports.document import Document
 
 if TYPE_CHECKING:
     from uqbench_reports.figures.panel import Panel
@@ -16,33 +15,24 @@ if TYPE_CHECKING:
 DPI = 160
 
 
-def render(results: Results) -> str:
-    from uqbench_reports.figures.saving import (  # a notebook needs no matplotlib
-        FULLY_DRAWN,
-        sections,
-    )
+def render(results: Results | StudyResults) -> str:
+    from uqbench_reports.figures.saving import FULLY_DRAWN, sections  # a notebook needs none of it
 
-    defined = results.scores.dropna(axis=1, how="all")
-    metrics = {
-        m.name: m for problem in results.problems for m in problem.metrics if m.name in defined
-    }
     return _fill(
         "page.html",
         results,
         sections=list(sections(results, everything=False)),
-        thinned=len(results.problems) > FULLY_DRAWN,
-        metrics=metrics.values(),
-        failures=[f"{p.data.label}, {line}" for p in results.problems for line in unfinished(p)],
+        thinned=isinstance(results, Results) and len(results.problems) > FULLY_DRAWN,
         manifest=results.manifest,
         image=_image,
     )
 
 
-def fragment(results: Results) -> str:
-    return _fill("notebook.html", results, tables=all_tables(results))
+def fragment(results: Results | StudyResults) -> str:
+    return _fill("notebook.html", results)
 
 
-def _fill(template: str, results: Results, **values: Any) -> str:
+def _fill(template: str, results: Results | StudyResults, **values: Any) -> str:
     environment = Environment(
         loader=PackageLoader("uqbench_reports"),
         autoescape=True,
@@ -51,13 +41,7 @@ def _fill(template: str, results: Results, **values: Any) -> str:
         lstrip_blocks=True,
     )
     environment.filters["printable"] = printable
-    return environment.get_template(template).render(
-        verdicts=verdicts(results),
-        caution=caution(results),
-        notes=results.notes,
-        legend=legend(results),
-        **values,
-    )
+    return environment.get_template(template).render(**vars(Document.of(results)), **values)
 
 
 def _image(panel: "Panel") -> str:

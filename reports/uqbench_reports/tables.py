@@ -15,6 +15,11 @@ SAMPLING = {
     "fixed": "the same data in each",
 }
 TIED = "≈"
+LEGEND = (
+    "Scores are mean ± standard error over the repeats.",
+    f"↓ lower is better, ↑ higher is better, {UNDEFINED} undefined.",
+    f"{TIED} cannot be told from the best, by a paired test at 5% over all pairs.",
+)
 Row = dict[str, Any]
 
 
@@ -54,7 +59,7 @@ def leagues(results: Results) -> list[list[Row]]:
 
 def problem_table(problem: Ranked, plus_minus: str = " ± ") -> Table:
     rows, repeats = problem.rows, len(problem.data.trials)
-    columns = _names(rows, [row["rank"] if row["status"] == "ok" else None for row in rows])
+    columns = name_columns(rows, [row["rank"] if row["status"] == "ok" else None for row in rows])
     if any(row["status"] != "ok" for row in rows):
         columns.append(Column("status", [row["status"].removeprefix("ok") for row in rows]))
     for metric in dict.fromkeys([problem.ranked_by, *problem.metrics]):
@@ -64,6 +69,7 @@ def problem_table(problem: Ranked, plus_minus: str = " ± ") -> Table:
             columns.append(Column(metric.name + ARROWS[metric.better], cells, means))
     columns += [*_times(rows), Column("device", [row["device"] for row in rows])]
     tuned = [f"{row['method']} was tuned to {row['tuned']}." for row in rows if row["tuned"]]
+    reported = [f"{row['method']}: {row['diagnostics']}." for row in rows if row["diagnostics"]]
     trial = problem.data.trials[0]
     caption = (
         f"Training: {len(trial.train):,} rows at {len(trial.train.replicates):,} inputs. "
@@ -71,7 +77,7 @@ def problem_table(problem: Ranked, plus_minus: str = " ± ") -> Table:
         + (f"{repeats} repeats, {SAMPLING[problem.data.sampling]}." if repeats > 1 else "1 repeat.")
     )
     title = f"{problem.data.label}: ranked by {problem.ranked_by.name}"
-    notes = [*unfinished(problem), *tuned, *problem.notes]
+    notes = [*unfinished(problem), *tuned, *reported, *problem.notes]
     return Table(title, caption, columns, [row["tied_with_best"] for row in rows], notes)
 
 
@@ -79,7 +85,7 @@ def overall_table(rows: Sequence[Row]) -> Table:
     ranks = [row["mean_rank"] for row in rows]
     counts = {name: [row[name] for row in rows] for name in ("wins", "unfinished")}
     columns = [
-        *_names(rows, [1 + ranks.index(rank) for rank in ranks]),
+        *name_columns(rows, [1 + ranks.index(rank) for rank in ranks]),
         Column("mean rank ↓", [f"{rank:.2f}" for rank in ranks], ranks),
         *(Column(name, list(map(str, values)), values) for name, values in counts.items()),
         *_times(rows),
@@ -122,9 +128,8 @@ def legend(results: Results) -> list[str]:
     )
     batched, percent = (results.ranking["fitted_together"] > 1).any(), f"{100 * results.level:g}%"
     lines = [
-        (True, "Scores are mean ± standard error over the repeats; times are seconds per fit."),
-        (True, f"↓ lower is better, ↑ higher is better, {UNDEFINED} undefined."),
-        (True, f"{TIED} cannot be told from the best, by a paired test at 5% over all pairs."),
+        *((True, line) for line in LEGEND),
+        (True, "Times are seconds per fit."),
         ("regression" in kinds, f"Intervals are central, and should cover {percent} of test rows."),
         ("fixed" in kinds, "With a fixed test set, errors and ties include a bootstrap over it."),
         (truth, "truth is what a perfect model scores."),
@@ -135,7 +140,7 @@ def legend(results: Results) -> list[str]:
     return [line for applies, line in lines if applies]
 
 
-def _names(rows: Sequence[Row], ranks: Sequence[int | None]) -> list[Column]:
+def name_columns(rows: Sequence[Row], ranks: Sequence[int | None]) -> list[Column]:
     places = [
         "" if rank is None else f"{TIED * bool(row['tied_with_best'] and rank > 1)}{rank}"
         for row, rank in zip(rows, ranks, strict=True)

@@ -4,24 +4,25 @@ import shutil
 import textwrap
 from collections.abc import Iterator, Sequence
 
-from uqbench import Results, printable
-from uqbench_reports.tables import Table, all_tables, in_blocks, legend
-from uqbench_reports.verdict import caution, verdicts
+from uqbench import Results, StudyResults, printable
+from uqbench_reports.document import Document
+from uqbench_reports.tables import Table, in_blocks
 
 GAP = 2
 
 
-def render(results: Results) -> str:
+def render(results: Results | StudyResults) -> str:
+    document = Document.of(results, plus_minus="±")
     width = max(shutil.get_terminal_size().columns, 60)
-    sections = [_wrap(results.notes, width)] if results.notes else []
-    for table in all_tables(results, plus_minus="±"):
+    sections = [_wrap(document.notes, width)] if document.notes else []
+    for table in document.tables:
         sections.append(_wrap([table.title, table.caption], width))
         sections += _blocks(table, width)
         if table.notes:
             sections.append(_wrap(table.notes, width))
-    sections.append(_wrap(legend(results), width))
-    found = [f"{label}: {text}" for label, text in verdicts(results)]
-    sections.append(_wrap(["Verdict", *found, *caution(results)], width))
+    sections.append(_wrap(document.legend, width))
+    found = [f"{label}: {text}" for label, text in document.verdicts]
+    sections.append(_wrap(["Verdict", *found, *document.cautions], width))
     return "\n\n".join(sections) + "\n"
 
 

@@ -16,8 +16,8 @@ def verdicts(results: Results) -> list[tuple[str, str]]:
     return [(p.data.label, " ".join(_sentences(p, results.level))) for p in results.problems]
 
 
-def caution(results: Results) -> list[str]:
-    contested = [len(p.data.trials) for p in results.problems if len(p.entrants) > 1]
+def caution(contested: Sequence[int]) -> list[str]:
+    """From the repeats of each problem on which methods are compared."""
     if not contested or (repeats := min(contested)) >= ENOUGH_REPEATS:
         return []
     effect = "show how much the scores vary" if repeats == 1 else "tell any but large differences"
@@ -38,7 +38,7 @@ def _sentences(problem: Ranked, level: float) -> list[str]:
     )
     references += [f"ignoring the inputs scores {number(constant)}"] * math.isfinite(constant)
     sentences = [
-        f"{_names(leaders)} {verb} {metric.name} {number(best)}"
+        f"{names(leaders)} {verb} {metric.name} {number(best)}"
         + f"; {' and '.join(references)}" * bool(references)
         + "."
     ]
@@ -47,19 +47,20 @@ def _sentences(problem: Ranked, level: float) -> list[str]:
     ):
         sentences.append("No method beats ignoring the inputs.")
     if others := tied[len(leaders) :]:
-        sentences.append(f"Tied with it, as far as this data can tell: {_names(others)}.")
+        sentences.append(f"Tied with it, as far as this data can tell: {names(others)}.")
     elif any(row["status"] == "ok" for row in rows[len(tied) :]):
         sentences.append("Every other method is clearly behind.")
     if narrow := [row for row in rows if row["too_narrow"]]:
         covered = [{"method": f"{row['method']} covers {row['coverage']:.0%}"} for row in narrow]
-        sentences.append(f"Too narrow for {100 * level:g}%: {_names(covered)}.")
+        sentences.append(f"Too narrow for {100 * level:g}%: {names(covered)}.")
     if stopped := [row for row in rows if row["status"] != "ok"]:
-        sentences.append(f"Did not finish: {_names(stopped)}.")
+        sentences.append(f"Did not finish: {names(stopped)}.")
     return sentences
 
 
-def _names(rows: Sequence[Row]) -> str:
-    names = [row["method"] for row in rows]
-    if len(names) > MOST_NAMES:
-        names[MOST_NAMES - 1 :] = [f"{len(names) - MOST_NAMES + 1} more"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+def names(rows: Sequence[Row]) -> str:
+    labels = [row["method"] for row in rows]
+    if len(labels) > MOST_NAMES:
+        labels[MOST_NAMES - 1 :] = [f"{len(labels) - MOST_NAMES + 1} more"]
+    separator = "; " if any(", " in label for label in labels) else ", "
+    return " and ".join(filter(None, [separator.join(labels[:-1]), labels[-1]]))

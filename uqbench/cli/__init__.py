@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 from uqbench.cli.listing import list_command
-from uqbench.cli.own_data import inspect_command, predict_command, score_command
-from uqbench.cli.running import report_command, run_command, sample_command
+from uqbench.cli.own_data import inspect_command, predict_command, score_command, suggest_command
+from uqbench.cli.running import report_command, run_command, sample_command, study_command
 from uqbench.errors import FitFailed, UsageError
 from uqbench.text import say
 from uqbench.version import __version__
@@ -25,6 +25,8 @@ app.command("report")(report_command)
 app.command("inspect")(inspect_command)
 app.command("predict")(predict_command)
 app.command("score")(score_command)
+app.command("study")(study_command)
+app.command("suggest")(suggest_command)
 app.command("sample")(sample_command)
 app.command("list")(list_command)
 

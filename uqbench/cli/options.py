@@ -1,7 +1,10 @@
 """Options that several commands share."""
 
+from collections.abc import Callable
+from functools import wraps
+from inspect import Signature, signature
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -49,6 +52,7 @@ Calibrate = Annotated[
     list[str] | None,
     Option(metavar="scale|conformal", help="Calibrate each method on held-out inputs."),
 ]
+OwnData = Annotated[Path, Option(metavar="FILE", help="Your table of runs.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 OutFile = Annotated[Path, Option(metavar="FILE.csv", help="Where to write.")]
 TestData = Annotated[
@@ -88,3 +92,63 @@ Formats = Annotated[
 Out = Annotated[
     Path | None, Option(metavar="DIR", help="The run folder. Default: a new one in uqbench-runs/.")
 ]
+
+
+# Options that go together, each group written as a signature for `takes`.
+def reading(
+    target: Target = None,
+    inputs: Inputs = None,
+    ignore: Ignore = None,
+    categorical: Categorical = None,
+    replicate_columns: ReplicateColumns = None,
+    group: Group = None,
+    sheet: Sheet = None,
+    decimal: Decimal = None,
+    task: Task = None,
+) -> None: ...
+
+
+def comparing(
+    repeats: Repeats = None, level: Level = None, tune: Tune = False, calibrate: Calibrate = None
+) -> None: ...
+
+
+def fitting(
+    seed: Seed = None,
+    device: Device = "cpu",
+    jobs: Jobs = None,
+    timeout: Timeout = None,
+    plugins: Plugins = None,
+    no_cache: NoCache = False,
+) -> None: ...
+
+
+def choosing(
+    methods: Methods = None,
+    problems: Problems = None,
+    data: Data = None,
+    test_data: TestData = None,
+    split: Split = None,
+) -> None: ...
+
+
+def writing(formats: Formats = None, out: Out = None) -> None: ...
+
+
+def takes(*groups: Callable[..., None]) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Gives a command the groups' options too; it receives them as `**options`."""
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @wraps(command)
+        def call(**options: Any) -> None:
+            if "no_cache" in options:
+                options["cache"] = not options.pop("no_cache")
+            command(**options)
+
+        every = [p for each in (command, *groups) for p in signature(each).parameters.values()]
+        named = [p.replace(kind=p.KEYWORD_ONLY) for p in every if p.kind != p.VAR_KEYWORD]
+        vars(call)["__signature__"] = Signature(named)
+        call.__annotations__ = {p.name: p.annotation for p in named}
+        return call
+
+    return decorate

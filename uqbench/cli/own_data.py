@@ -3,6 +3,7 @@
 import json
 import sys
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,23 +14,10 @@ from uqbench.cli import options as o
 from uqbench.text import say
 
 
-def inspect_command(
-    data: o.File,
-    target: o.Target = None,
-    inputs: o.Inputs = None,
-    ignore: o.Ignore = None,
-    categorical: o.Categorical = None,
-    replicate_columns: o.ReplicateColumns = None,
-    group: o.Group = None,
-    sheet: o.Sheet = None,
-    decimal: o.Decimal = None,
-    task: o.Task = None,
-    as_json: o.Json = False,
-) -> None:
+@o.takes(o.reading)
+def inspect_command(data: o.File, as_json: o.Json = False, **options: Any) -> None:
     """Show how a table is read, and what it tells about its noise."""
-    options = dict(locals())
-    del options["as_json"]
-    facts = uqbench.inspect(**options)
+    facts = uqbench.inspect(data, **options)
     if as_json:
         print(json.dumps(facts, indent=1))
     elif facts["target"] is None:
@@ -38,36 +26,46 @@ def inspect_command(
         say("\n\n".join("\n".join(_target_lines(each)) for each in facts.get("targets", [facts])))
 
 
+@o.takes(o.reading, o.comparing, o.fitting)
 def predict_command(
-    data: Annotated[Path, typer.Option(metavar="FILE", help="Your table of runs.")],
+    data: o.OwnData,
     at: Annotated[Path, typer.Option(metavar="FILE", help="The new inputs, matched by name.")],
     out: o.OutFile,
-    target: o.Target = None,
     methods: o.Methods = None,
-    inputs: o.Inputs = None,
-    ignore: o.Ignore = None,
-    categorical: o.Categorical = None,
-    replicate_columns: o.ReplicateColumns = None,
-    group: o.Group = None,
-    sheet: o.Sheet = None,
-    decimal: o.Decimal = None,
-    task: o.Task = None,
-    repeats: o.Repeats = None,
-    seed: o.Seed = None,
     rank_by: o.RankBy = None,
-    level: o.Level = None,
-    tune: o.Tune = False,
-    calibrate: o.Calibrate = None,
-    device: o.Device = "cpu",
-    jobs: o.Jobs = None,
-    timeout: o.Timeout = None,
-    plugins: o.Plugins = None,
-    no_cache: o.NoCache = False,
+    **options: Any,
 ) -> None:
     """Fit the named method, or the benchmark's winner, and predict."""
-    options = dict(locals())
-    frame = uqbench.predict(cache=not options.pop("no_cache"), say=say, **options)
+    frame = uqbench.predict(
+        data=data, at=at, out=out, methods=methods, rank_by=rank_by, say=say, **options
+    )
     say(f"Wrote {len(frame):,} rows to {out}", sys.stderr)
+
+
+@o.takes(o.reading, o.fitting)
+def suggest_command(
+    data: o.OwnData,
+    points: Annotated[int, typer.Option(metavar="N", help="How many runs to propose.")] = 10,
+    bounds: Annotated[
+        str | None, typer.Option(metavar="A=LOW:HIGH,...", help="Default: the data's own range.")
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE.csv", help="Default: print the CSV.")
+    ] = None,
+    methods: o.Methods = None,
+    **options: Any,
+) -> None:
+    """Propose the next runs, where the model is least sure."""
+    tell = partial(say, file=sys.stderr)
+    frame = uqbench.suggest(
+        data=data, points=points, bounds=bounds, out=out, methods=methods, say=tell, **options
+    )
+    if out:
+        tell(f"Wrote {len(frame):,} rows to {out}")
+    else:
+        from uqbench.tables.writing import as_csv  # it needs pandas, which --help does not
+
+        say(as_csv(frame).rstrip("\n"))
 
 
 def score_command(

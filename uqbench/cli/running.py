@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -11,43 +11,45 @@ from uqbench.cli import options as o
 from uqbench.text import say
 
 
+@o.takes(o.choosing, o.reading, o.comparing, o.fitting, o.writing)
 def run_command(
     suite: Annotated[str | None, typer.Argument(metavar="[SUITE|FILE.toml]")] = None,
-    methods: o.Methods = None,
-    problems: o.Problems = None,
-    data: o.Data = None,
-    target: o.Target = None,
-    inputs: o.Inputs = None,
-    ignore: o.Ignore = None,
-    categorical: o.Categorical = None,
-    replicate_columns: o.ReplicateColumns = None,
-    group: o.Group = None,
-    sheet: o.Sheet = None,
-    decimal: o.Decimal = None,
-    task: o.Task = None,
-    test_data: o.TestData = None,
-    split: o.Split = None,
-    repeats: o.Repeats = None,
-    seed: o.Seed = None,
     rank_by: o.RankBy = None,
-    level: o.Level = None,
-    tune: o.Tune = False,
-    calibrate: o.Calibrate = None,
-    device: o.Device = "cpu",
-    jobs: o.Jobs = None,
-    timeout: o.Timeout = None,
-    plugins: o.Plugins = None,
-    no_cache: o.NoCache = False,
-    formats: o.Formats = None,
-    out: o.Out = None,
+    **options: Any,
 ) -> None:
     """Rank methods on problems or on your own data.
 
     With no options: the default methods on the default problems.
     """
-    options = dict(locals())
-    options.update(cache=not options.pop("no_cache"), out=out or True)
-    _show(uqbench.run(**options))
+    options["out"] = options["out"] or True
+    _show(uqbench.run(suite, rank_by=rank_by, **options))
+
+
+@o.takes(o.choosing, o.reading, o.comparing, o.fitting, o.writing)
+def study_command(
+    name: Annotated[str, typer.Argument(metavar="STUDY")],
+    low_data: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="fidelity: the weak runs.")
+    ] = None,
+    other: Annotated[
+        str | None,
+        typer.Option(metavar="PROBLEM|FILE", help="ood: the other data set. Default: iris."),
+    ] = None,
+    input_sd: Annotated[
+        str | None,
+        typer.Option(metavar="SD", help="propagate: 5% of each range (default), or A=0.1,B=2%."),
+    ] = None,
+    at: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="propagate: the nominal inputs.")
+    ] = None,
+    **options: Any,
+) -> None:
+    """Run ood, active, fidelity, sensitivity, propagate or budget.
+
+    A study's own settings go in brackets, as in 'active[rounds=8,batch=4]'.
+    """
+    options["out"] = options["out"] or True
+    _show(uqbench.study(name, low_data=low_data, other=other, input_sd=input_sd, at=at, **options))
 
 
 def report_command(
@@ -81,7 +83,7 @@ def sample_command(
     say(f"Wrote {len(frame):,} rows to {out}. {frame.attrs['note']}".strip(), sys.stderr)
 
 
-def _show(results: "uqbench.Results") -> None:
+def _show(results: "uqbench.Results | uqbench.StudyResults") -> None:
     print(results.render("txt"), end="", flush=True)
     say(f"Results are in {results.folder}", sys.stderr)
     raise typer.Exit(0 if results.ok else 1)

@@ -33,6 +33,10 @@ class Source:
     """n new inputs. By default they are uniform within `bounds`."""
     observe: Callable[[Floats, np.random.Generator], np.ndarray] | None = None
     """One new observation at each row of x."""
+    observe_low: Callable[[Floats, np.random.Generator], Floats] | None = None
+    """The same from a cheaper, less faithful version."""
+    other_inputs: Callable[[int, np.random.Generator], Floats] | None = None
+    """n inputs unlike the problem's own, for the `ood` study."""
     truth: Callable[[Floats], Prediction] | None = None
     """The true distribution of an observation at each row of x."""
     input_names: tuple[str, ...] = ()

@@ -123,5 +123,5 @@ def evaluate(
 def _likeness(job: Job) -> Hashable:
     """What the cells of one batch have in common."""
     cell = job.cell
-    shape = cell.train.replicates.x.shape
-    return job.method, repr(sorted(cell.params.items())), cell.device, shape, cell.train.classes
+    shape = [data.replicates.x.shape for data in (cell.train, cell.pretrain) if data]
+    return job.method, repr(sorted(cell.params.items())), cell.device, *shape, cell.train.classes

@@ -44,6 +44,8 @@ class Outcome:
     """The predictions at `Job.extra_queries`."""
     tuned: str = ""
     """The settings that tuning chose."""
+    diagnostics: Mapping[str, float] = field(default_factory=dict)
+    """What the method reported about its fit, in `predict.diagnostics`."""
 
 
 def derived_key(*parts: str) -> str:

@@ -16,7 +16,7 @@ from uqbench.execution.job import Job, Outcome
 from uqbench.files import replacing
 from uqbench.predictions.storage import from_arrays, to_arrays
 
-_FACTS = ("fit_seconds", "predict_seconds", "fitted_together", "device", "tuned")
+_FACTS = ("fit_seconds", "predict_seconds", "fitted_together", "device", "tuned", "diagnostics")
 
 
 def cache_folder() -> Path:
@@ -27,7 +27,8 @@ def job_key(job: Job, method_fingerprint: str) -> str:
     cell = job.cell
     seed = cell.seed if job.method.seeded else None
     facts = (job.method.name, method_fingerprint, seed, cell.device, cell.train.digest)
-    digest = hashlib.sha256(repr(facts).encode())
+    digest = hashlib.sha256(repr((facts, cell.pretrain and cell.pretrain.digest)).encode())
+    digest.update(b"" if cell.weights is None else np.asarray(cell.weights, float).tobytes())
     for name, points in (("", job.queries), *sorted(job.extra_queries.items())):
         digest.update(repr((name, points.shape)).encode())
         digest.update(np.ascontiguousarray(points, dtype=np.float64).data)

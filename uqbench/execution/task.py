@@ -100,9 +100,10 @@ def _predict(method: Method, predict: Predict, cell: Cell, x: Floats) -> Outcome
         prediction = predict(frozen(x))
         seconds = perf_counter() - start
         prediction = checked_prediction(prediction, cell.train, len(x))
+        diagnostics = {str(k): float(v) for k, v in getattr(predict, "diagnostics", {}).items()}
     except (Exception, SystemExit) as error:
         return _failure(method, error)
-    return Outcome("ok", prediction, predict_seconds=seconds)
+    return Outcome("ok", prediction, predict_seconds=seconds, diagnostics=diagnostics)
 
 
 def checked_prediction(prediction: object, train: Dataset, inputs: int) -> Prediction:

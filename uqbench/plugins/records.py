@@ -14,7 +14,6 @@ from uqbench.plugins.params import resolve_params
 from uqbench.predictions.base import Prediction
 
 if TYPE_CHECKING:
-    from uqbench.results.results import Results
     from uqbench.scoring.case import Case
 
 Predict = Callable[[Floats], Prediction]
@@ -29,6 +28,10 @@ class Cell:
     params: Mapping[str, Any] = field(default_factory=dict)
     seed: int = 0
     device: str = "cpu"
+    weights: Floats | None = None
+    """(n,) how much each row counts. Only for a method with the ability "weights"."""
+    pretrain: Dataset | None = None
+    """Data to fit first, and go on from. Only for a method with the ability "warm_start"."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +70,8 @@ class Method(Record):
     fit_many: Callable[[Sequence[Cell]], Sequence[Predict]] | str | None = None
     """Fits cells at once. They share parameters, device, classes and the shape of
     `train.replicates.x`; each result must not depend on the other cells."""
+    abilities: Sequence[Literal["weights", "warm_start"]] = ()
+    """Which of `Cell.weights` and `Cell.pretrain` it honours."""
     seeded: bool = True
     """False if the seed has no effect, so that repeats on the same data need only one fit."""
     default: bool = True
@@ -76,6 +81,8 @@ class Method(Record):
         super().__post_init__()
         self._check_among("tasks", TASKS)
         self._check_among("devices", DEVICES)
+        if self.abilities:
+            self._check_among("abilities", ("weights", "warm_start"))
         for name, values in self.grid.items():
             for value in values:
                 resolve_params(f"the grid of {self.name}", self.params, {name: value})
@@ -122,11 +129,13 @@ class Metric(Record):
 class Reporter(Record):
     """An output format. `render` returns the text of `report.<name>`, or files by relative path."""
 
-    render: Callable[["Results"], str | Mapping[str, bytes]] | str
+    render: Callable[[Any], str | Mapping[str, bytes]] | str
     _: KW_ONLY
     description: str = ""
     default: bool = False
     """Whether it is written when no format is named."""
+    studies: bool = False
+    """Whether `render` takes a study's `StudyResults` as well as a run's `Results`."""
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"\w[\w.-]*", self.name):

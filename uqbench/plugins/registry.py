@@ -31,7 +31,7 @@ RESERVED: dict[type[Record], set[str]] = {
     Metric: {
         *("problem", "method", "repeat", "status", "message", "device", "cached", "rank"),
         *("fit_seconds", "predict_seconds", "fitted_together", "kl_left_out", "finished"),
-        *("tied_with_best", "ranked_by", "tuned", "too_narrow"),
+        *("tied_with_best", "ranked_by", "tuned", "too_narrow", "diagnostics"),
     },
     Reporter: {"csv"},
 }

@@ -27,12 +27,18 @@ class Fitter:
     _splits: dict[tuple[Dataset, str], Split] = field(default_factory=dict)
 
     def __call__(
-        self, entrant: Entrant, train: Dataset, queries: Floats, **extra_queries: Floats
+        self,
+        entrant: Entrant,
+        train: Dataset,
+        queries: Floats,
+        extra_queries: Mapping[str, Floats] | None = None,
+        weights: Floats | None = None,
+        pretrain: Dataset | None = None,
     ) -> Procedure[Outcome]:
         # A sweep's rows share their seeds, so that they differ by their settings alone.
         seed = derive_seed(self.seed, entrant.method.name)
-        cell = Cell(train, entrant.params, seed, self.devices[entrant.label])
-        job = Job(entrant.method, cell, queries, entrant.plugin_file, extra_queries)
+        cell = Cell(train, entrant.params, seed, self.devices[entrant.label], weights, pretrain)
+        job = Job(entrant.method, cell, queries, entrant.plugin_file, extra_queries or {})
 
         def fit(job: Job) -> Procedure[Outcome]:
             if not entrant.grid:
@@ -42,6 +48,8 @@ class Fitter:
             )
 
         try:
+            if weights is not None and (entrant.grid or entrant.calibration):
+                raise Skip("a fit with sample weights cannot be tuned or calibrated")
             if not entrant.calibration:
                 return (yield from fit(job))
             split = self._split(train, "calibrate", calibration_share(train, self.level))

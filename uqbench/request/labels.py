@@ -55,6 +55,8 @@ def write_settings(settings: Mapping[str, Any]) -> str:
 
 
 def write_value(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return f"[{','.join(map(write_value, value))}]"
     return str(value).lower() if value is None or isinstance(value, bool) else str(value)
 
 

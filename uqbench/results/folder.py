@@ -11,7 +11,7 @@ from uqbench.errors import UsageError, describe
 from uqbench.execution.store import Store
 from uqbench.files import replacing, write_text
 from uqbench.results.manifest import FORMAT_VERSION, differences
-from uqbench.results.results import Results
+from uqbench.results.results import Report
 from uqbench.results.stored import save_cells, save_problem
 from uqbench.scoring.scores import Scorer
 from uqbench.tables.writing import write_csv
@@ -71,9 +71,9 @@ class RunFolder:
             if entry.stem not in keys:
                 entry.unlink()
 
-    def write_reports(self, results: Results) -> None:
-        for name in ("scores", "ranking", "overall"):
-            write_csv(self.path / f"{name}.csv", getattr(results, name))
+    def write_reports(self, results: Report) -> None:
+        for name, table in results.tables.items():
+            write_csv(self.path / f"{name}.csv", table)
         try:
             for name in (name for name in self.manifest["formats"] if name in results.reporters):
                 for relative, content in self._made_by(name, results).items():
@@ -84,7 +84,7 @@ class RunFolder:
         finally:
             self._write_manifest()
 
-    def _made_by(self, reporter: str, results: Results) -> dict[str, bytes]:
+    def _made_by(self, reporter: str, results: Report) -> dict[str, bytes]:
         try:
             return results.files(reporter)
         except Exception as error:

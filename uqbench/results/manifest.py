@@ -88,6 +88,7 @@ def differences(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
         problems = manifest["problems"]
         return {
             **{name: manifest["request"][name] for name in ("seed", "device", "tune")},
+            "study": manifest.get("study"),
             "problems": sorted(problems),
             "methods": sorted(manifest["methods"]),
             "repeats": {len(problem["digests"]) for problem in problems.values()},

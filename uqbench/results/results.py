@@ -1,5 +1,6 @@
 """What `uqbench.run` returns."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,19 +20,17 @@ _MORE_FACTS = ("fitted_together", "tuned")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Results:
-    """The three tables of a run folder, as data frames, and what reporters need besides."""
+class Report(ABC):
+    """What a run's and a study's results have in common."""
 
-    scores: pd.DataFrame
-    """A row per problem, method and repeat."""
-    ranking: pd.DataFrame
-    """A row per problem and method: means, and standard errors in the `_se` columns."""
-    overall: pd.DataFrame
-    """Mean ranks per task."""
-    problems: Sequence[Ranked]
     manifest: Mapping[str, Any]
     reporters: Mapping[str, Reporter]
-    folder: Path | None = None
+    folder: Path | None
+
+    @property
+    @abstractmethod
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """By the name of their CSV file. The first has a row for every cell."""
 
     @property
     def level(self) -> float:
@@ -45,7 +44,7 @@ class Results:
     @property
     def ok(self) -> bool:
         """False if a cell failed or timed out."""
-        return not self.scores["status"].isin(["failed", "timeout"]).any()
+        return not next(iter(self.tables.values()))["status"].isin(["failed", "timeout"]).any()
 
     def render(self, reporter: str) -> str:
         """The text of `report.<reporter>`."""
@@ -67,15 +66,31 @@ class Results:
         return self.render("txt")
 
 
+@dataclass(frozen=True, eq=False, repr=False)
+class Results(Report):
+    """The three tables of a run folder, as data frames, and what reporters need besides."""
+
+    scores: pd.DataFrame
+    """A row per problem, method and repeat."""
+    ranking: pd.DataFrame
+    """A row per problem and method: means, and standard errors in the `_se` columns."""
+    overall: pd.DataFrame
+    """Mean ranks per task."""
+    problems: Sequence[Ranked]
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return {"scores": self.scores, "ranking": self.ranking, "overall": self.overall}
+
+
 def assemble(
     scorers: Sequence[Scorer], registry: Registry, manifest: Mapping[str, Any], folder: Path | None
 ) -> Results:
     problems = [rank_problem(scorer, manifest["scoring"]["rank_by"]) for scorer in scorers]
     names = [metric.name for metric in registry.all(Metric)]
-    scores = pd.DataFrame(
-        [row for scorer in scorers for row in _score_rows(scorer)],
-        columns=["problem", "method", "repeat", *_FACTS, *names, "kl_left_out", *_MORE_FACTS],
-    )
+    scores = pd.DataFrame([row for scorer in scorers for row in _score_rows(scorer)])
+    fixed = ["problem", "method", "repeat", *_FACTS, *names, "kl_left_out", *_MORE_FACTS]
+    scores = scores.reindex(columns=list(dict.fromkeys([*fixed, *scores])))
     ranking = pd.DataFrame([row for problem in problems for row in problem.rows])
     measured = [column for name in names for column in (name, f"{name}_se")]
     ranking = ranking.reindex(columns=[*(c for c in ranking if c not in measured), *measured])
@@ -96,6 +111,7 @@ def _score_rows(scorer: Scorer) -> list[Row]:
     left_out = [None if t.test.classes else without_kl(t) for t in problem.trials]
     return [
         {
+            **score.outcome.diagnostics,
             "problem": problem.label,
             "method": method,
             "repeat": repeat,

@@ -17,7 +17,7 @@ from uqbench.scoring.scores import Scorer
 
 CELLS = "cells.jsonl"
 _FACTS = (
-    *("status", "message", "device", "cached", "key", "tuned"),
+    *("status", "message", "device", "cached", "key", "tuned", "diagnostics"),
     *("fit_seconds", "predict_seconds", "fitted_together"),
 )
 

@@ -191,6 +191,9 @@ def _summary(scores: Sequence[Score], metrics: Sequence[Metric]) -> Row:
             f"{t} ({n}×)" for t, n in Counter(o.tuned for o in done if o.tuned).most_common()
         ),
     }
+    reported = dict.fromkeys(name for outcome in done for name in outcome.diagnostics)
+    means = {n: _mean([outcome.diagnostics.get(n, math.nan) for outcome in done]) for n in reported}
+    row["diagnostics"] = ", ".join(f"{name} {mean:.3g}" for name, mean in means.items())
     estimates = {}
     for time in _TIMES:
         seconds = [getattr(outcome, time) for outcome in done]

@@ -76,14 +76,10 @@ class Schema:
 
     def encode(self, columns: Sequence[Column], rows: np.ndarray, table: Table) -> Floats:
         """(n, features) for the rows marked true."""
-        x, at = np.empty((np.count_nonzero(rows), len(self.features))), 0
-        for variable, column in zip(self.inputs, columns, strict=True):
-            values, width = variable.values(column, rows, table)[:, None], len(variable.features)
-            x[:, at : at + width] = (
-                values == np.arange(width) if len(variable.levels) > 2 else values
-            )
-            at += width
-        return x
+        pairs = zip(self.inputs, columns, strict=True)
+        return self.to_features(
+            np.column_stack([v.values(column, rows, table) for v, column in pairs])
+        )
 
     def encode_all(self, table: Table) -> Floats:
         """Points to predict at, where no row may be left out."""
@@ -94,12 +90,24 @@ class Schema:
                 raise UsageError(f'{table.name}: row {row} has no value in column "{column.name}"')
         return self.encode(columns, np.ones(len(table.cells), dtype=bool), table)
 
+    def to_features(self, values: Floats) -> Floats:
+        """From one column for each input, with a category as its position in `levels`."""
+        if len(self.features) == len(self.inputs):
+            return values
+        pairs = zip(self.inputs, values.T, strict=True)
+        return np.column_stack(
+            [c[:, None] == np.arange(n) if (n := len(v.levels)) > 2 else c for v, c in pairs]
+        ).astype(float)
+
+    def to_values(self, x: Floats) -> Floats:
+        parts = np.hsplit(x, np.cumsum([len(variable.features) for variable in self.inputs])[:-1])
+        return np.column_stack([p.argmax(axis=1) if p.shape[1] > 1 else p for p in parts]).astype(
+            float
+        )
+
     def decode(self, x: Floats) -> dict[str, np.ndarray]:
         """Back to the table's own columns."""
-        columns, at = {}, 0
-        for variable in self.inputs:
-            part = x[:, at : (at := at + len(variable.features))]
-            values = part.argmax(axis=1) if part.shape[1] > 1 else part[:, 0]
-            levels = np.array(variable.levels, dtype=object)
-            columns[variable.name] = levels[values.astype(int)] if len(levels) else values
-        return columns
+        return {
+            v.name: np.array(v.levels, dtype=object)[column.astype(int)] if v.levels else column
+            for v, column in zip(self.inputs, self.to_values(x).T, strict=True)
+        }

@@ -11,14 +11,20 @@ import pandas as pd
 from uqbench.errors import UsageError
 from uqbench.files import replacing
 
+CHUNK_ROWS = 200_000
 
-def write_csv(path: Path, tables: pd.DataFrame | Iterable[pd.DataFrame]) -> None:
-    """Whole or not at all. Text that a spreadsheet would run as a formula gets an apostrophe."""
+
+def write_csv(path: Path, table: pd.DataFrame) -> None:
     with replacing(path) as file:
-        for part, table in enumerate([tables] if isinstance(tables, pd.DataFrame) else tables):
-            text = table.select_dtypes(exclude=["number", "bool"]).map(_inert)
-            safe = table.assign(**{str(name): text[name] for name in text}).rename(columns=_inert)
-            safe.to_csv(file, index=False, header=part == 0, lineterminator="\n")
+        for start in range(0, max(len(table), 1), CHUNK_ROWS):
+            file.write(as_csv(table[start : start + CHUNK_ROWS], header=not start).encode())
+
+
+def as_csv(table: pd.DataFrame, header: bool = True) -> str:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    text = table.select_dtypes(exclude=["number", "bool"]).astype(object).map(_inert)
+    safe = table.assign(**{str(name): text[name] for name in text}).rename(columns=_inert)
+    return safe.to_csv(index=False, header=header, lineterminator="\n")
 
 
 def output_path(out: Any, inputs: Iterable[Any] = ()) -> Path:

@@ -9,7 +9,7 @@ import numpy as np
 
 from uqbench import Cell, Floats, Normal, Predict, Scaling
 from uqbench_methods.networks.plain import train_plainly
-from uqbench_methods.networks.recipe import Recipe, as_table, layer_sizes
+from uqbench_methods.networks.recipe import Recipe, collapsed_table, layer_sizes
 from uqbench_methods.networks.torch_stack import TorchStack
 from uqbench_methods.networks.training import fit_networks
 
@@ -25,10 +25,8 @@ def fit(cell: Cell) -> Predict:
 def slides(cell: Cell) -> Predict:
     """ReLU, the squared error, and no variance but that of the dropout passes."""
     scaling = Scaling.of(cell.train)
-    data = scaling.replicates(cell.train.replicates)
     recipe = Recipe(layer_sizes(cell, outputs=1), "squared", "relu", dropout=cell.params["dropout"])
-    table = as_table(data.x, np.column_stack([data.mean, data.var]), data.count.astype(float))
-    network = train_plainly(cell, TorchStack, recipe, table)
+    network = train_plainly(cell, TorchStack, recipe, collapsed_table(cell.train, scaling))
 
     def predict(x: Floats) -> Normal:
         passes = network(scaling.inputs(x))[..., 0].astype(np.float64)

@@ -116,7 +116,7 @@ def _network(recipe: Recipe, device: str) -> _Network:
 
 def mean_loss(recipe: Recipe, outputs: Any, targets: Any) -> Any:
     """The weighted mean over a batch; the last target is the weight."""
-    weight = targets[:, -1] / tf.maximum(tf.reduce_sum(targets[:, -1]), 1)
+    weight = targets[:, -1] / tf.maximum(tf.reduce_sum(targets[:, -1]), 1e-20)
     if recipe.loss == "classes":
         return -tf.reduce_sum(targets[:, :-1] * tf.nn.log_softmax(outputs) * weight[:, None])
     mean, raw = tf.unstack(outputs, axis=1)

@@ -9,7 +9,7 @@ from typing import Literal, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from uqbench import Cell, Floats, Ints
+from uqbench import Cell, Dataset, Floats, Ints, Scaling
 
 Singles = NDArray[np.float32]
 LEAST_VARIANCE = 1e-8
@@ -124,6 +124,23 @@ class Schedule:
 
 def layer_sizes(cell: Cell, outputs: int) -> tuple[int, ...]:
     return cell.train.x.shape[1], *[cell.params["width"]] * cell.params["depth"], outputs
+
+
+def collapsed_table(data: Dataset, scaling: Scaling, weights: Floats | None = None) -> Singles:
+    """A row for each distinct input, standardised. Its weight is the sum of its rows'."""
+    weights = np.ones(len(data)) if weights is None else weights + 1e-12 * weights.mean()
+    index = data.replicates.index
+    total = np.bincount(index, weights)
+
+    def average(values: Floats) -> Floats:
+        return np.asarray(np.bincount(index, weights * values) / total)
+
+    if data.classes:
+        targets = [average(data.y == k) for k in range(len(data.classes))]
+    else:
+        y = scaling.targets(data.y)
+        targets = [mean := average(y), average((y - mean[index]) ** 2)]
+    return as_table(scaling.inputs(data.replicates.x), np.column_stack(targets), total)
 
 
 def as_table(x: Floats, targets: Floats, weight: Floats) -> Singles:

@@ -25,10 +25,9 @@ class TorchStack:
     ) -> None:
         self._recipe, self._rngs = recipe, rngs
         self._weights = torch.tensor(weights, device=device)
-        self._layers = [part.requires_grad_() for part in _layers(recipe, self._weights)]
+        self._layers = [part.detach().requires_grad_() for part in layers_of(recipe, self._weights)]
         self._table = torch.as_tensor(table, device=device)
-        self._moments = [torch.zeros_like(self._weights) for _ in range(2)]
-        self._step = torch.zeros((), device=device)
+        self._adam = Adam(self._weights, recipe.weight_decay)
 
     def advance(self, batches: Ints, rates: Floats) -> None:
         recipe, device = self._recipe, self._weights.device
@@ -39,17 +38,17 @@ class TorchStack:
             x, targets = batch[:, : recipe.sizes[0]], batch[:, recipe.sizes[0] :].contiguous()
             masks = self._masks(rows.shape[1]) if recipe.dropout else None
             x.requires_grad_(nudge is not None)
-            loss = total_loss(recipe, _forward(recipe, self._layers, x, masks), targets)
+            loss = total_loss(recipe, outputs_of(recipe, self._layers, x, masks), targets)
             if nudge is None:
                 gradient = _flat(torch.autograd.grad(loss, self._layers))
             else:  # FGSM: also fit the targets at inputs moved the way that raises the loss
                 *parts, slope = torch.autograd.grad(loss, [*self._layers, x])
                 moved = x.detach() + nudge * slope.sign()
-                loss = total_loss(recipe, _forward(recipe, self._layers, moved, masks), targets)
+                loss = total_loss(recipe, outputs_of(recipe, self._layers, moved, masks), targets)
                 gradient = (_flat(parts) + _flat(torch.autograd.grad(loss, self._layers))) / 2
             if recipe.clip_norm:
                 gradient /= (gradient.norm(dim=1, keepdim=True) / recipe.clip_norm).clamp_min_(1)
-            self._update(gradient, rate)
+            self._adam.step(gradient, rate)
 
     def weights(self) -> Singles:
         return self._weights.cpu().numpy().copy()
@@ -64,24 +63,9 @@ class TorchStack:
     def forward(
         recipe: Recipe, weights: Singles, x: Singles, masks: Singles | None, device: str
     ) -> Singles:
-        layers = _layers(recipe, torch.tensor(weights, device=device))
+        layers = layers_of(recipe, torch.tensor(weights, device=device))
         kept = None if masks is None else torch.tensor(masks, device=device)[..., None]
-        return _forward(recipe, layers, torch.tensor(x, device=device).mT, kept).mT.cpu().numpy()
-
-    def _update(self, gradient: Tensor, rate: float) -> None:
-        # The functional form, because constructing an optimizer imports the whole compiler.
-        first, second = self._moments
-        adamw(
-            *([self._weights], [gradient], [first], [second], [], [self._step]),
-            fused=True,
-            amsgrad=False,
-            maximize=False,
-            beta1=0.9,
-            beta2=0.99,
-            eps=1e-8,
-            lr=rate,
-            weight_decay=self._recipe.weight_decay,
-        )
+        return outputs_of(recipe, layers, torch.tensor(x, device=device).mT, kept).mT.cpu().numpy()
 
     def _ranges(self, steps: Tensor) -> Tensor:
         """(networks, d, 1): the range of each input among each network's own rows."""
@@ -103,28 +87,54 @@ class TorchStack:
         return torch.as_tensor(masks, device=self._weights.device).view(-1, *shape)
 
 
+class Adam:
+    """On one tensor, in place. Constructing a Torch optimizer would import the whole compiler."""
+
+    def __init__(self, values: Tensor, weight_decay: float = 0) -> None:
+        self._values, self._weight_decay = values, weight_decay
+        self._first, self._second = torch.zeros_like(values), torch.zeros_like(values)
+        self._count = values.new_zeros(())
+
+    def step(self, gradient: Tensor, rate: float) -> None:
+        adamw(
+            *([self._values], [gradient], [self._first], [self._second], [], [self._count]),
+            fused=True,
+            amsgrad=False,
+            maximize=False,
+            beta1=0.9,
+            beta2=0.99,
+            eps=1e-8,
+            lr=rate,
+            weight_decay=self._weight_decay,
+        )
+
+
 def total_loss(recipe: Recipe, outputs: Tensor, targets: Tensor) -> Tensor:
     """The sum over the networks of each one's weighted mean loss; the last target is the weight."""
-    weight = targets[:, -1] / targets[:, -1].sum(dim=1, keepdim=True).clamp_min(1)
-    if recipe.loss == "classes":
-        return -((targets[:, :-1] * outputs.log_softmax(dim=1)).sum(dim=1) * weight).sum()
+    weight = targets[:, -1] / targets[:, -1].sum(dim=1, keepdim=True).clamp_min(1e-20)
+    return (row_losses(recipe.loss, outputs, targets, recipe.beta) * weight).sum()
+
+
+def row_losses(loss: str, outputs: Tensor, targets: Tensor, beta: float) -> Tensor:
+    """(networks, rows): the loss of one observation at each input."""
+    if loss == "classes":
+        return -(targets[:, :-1] * outputs.log_softmax(dim=1)).sum(dim=1)
     mean, *raw = outputs.unbind(dim=1)
     squared = (mean - targets[:, 0]).square() + targets[:, 1]
-    if recipe.loss == "squared":
-        return (squared * weight).sum()
+    if loss == "squared":
+        return squared
     variance = functional.softplus(raw[0]) + LEAST_VARIANCE
-    weight = weight * variance.detach() ** recipe.beta / 2
-    return ((variance.log() + squared / variance) * weight).sum()
+    return (variance.log() + squared / variance) * (variance.detach() ** beta / 2 if beta else 0.5)
 
 
-def _layers(recipe: Recipe, weights: Tensor) -> list[Tensor]:
+def layers_of(recipe: Recipe, weights: Tensor) -> list[Tensor]:
     """Views of each matrix (networks, inputs, outputs) and bias (networks, 1, outputs)."""
     shapes = [shape for i, o in recipe.shapes for shape in ((i, o), (1, o))]
     parts = torch.split(weights, [i * o for i, o in shapes], dim=1)
-    return [part.view(-1, *shape).detach() for part, shape in zip(parts, shapes, strict=True)]
+    return [part.view(-1, *shape) for part, shape in zip(parts, shapes, strict=True)]
 
 
-def _forward(recipe: Recipe, layers: Sequence[Tensor], x: Tensor, masks: Tensor | None) -> Tensor:
+def outputs_of(recipe: Recipe, layers: Sequence[Tensor], x: Tensor, masks: Tensor | None) -> Tensor:
     activation = getattr(functional, recipe.activation)
     for k in range(0, len(layers) - 2, 2):
         x = activation(torch.baddbmm(layers[k + 1].mT, layers[k].mT, x))

@@ -10,22 +10,20 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-import uqbench
-from uqbench import Cell, Floats, Ints, Predict, Scaling, derive_rng
+from uqbench import Cell, Dataset, Ints, Predict, Scaling, derive_rng
 from uqbench_methods.networks.holdout import Errors, Folds, Widening, class_loss
 from uqbench_methods.networks.network import Network
+from uqbench_methods.networks.predictor import Predictor
 from uqbench_methods.networks.recipe import (
     Recipe,
     Schedule,
     Singles,
     Trainer,
-    as_table,
+    collapsed_table,
     layer_sizes,
-    log_probabilities,
-    mean_and_variance,
 )
 
-CHECKPOINTS = 20
+STEPS, LEARNING_RATE, CHECKPOINTS = 4000, 0.01, 20
 TEMPERATURES = np.geomspace(0.7, 10, 20)
 
 
@@ -35,31 +33,58 @@ def fit_networks(cells: Sequence[Cell], trainer: type[Trainer]) -> list[Predict]
     recipe = Recipe(
         layer_sizes(cell, outputs=classes or 2),
         "classes" if classes else "normal",
-        first_layer_sd=0.7,
+        first_layer_sd=max(0.7, 2.1 / cell.params["depth"]),
         beta=0.5,
         weight_decay=0.03,
         clip_norm=1.0,
         dropout=cell.params.get("dropout", 0.0),
         adversarial=cell.params.get("adversarial", 0.0),
     )
-    data = [_Data.of(cell) for cell in cells]
-    networks, rows = data[0].folds.train.shape
-    session = _Session(trainer, recipe, _schedule(rows, cell), cell.device)
+    scalings = [Scaling.of(_everything(cell)) for cell in cells]
+    starts: list[Singles | None] = [None] * len(cells)
+    if cell.pretrain:  # train on that data first, and then go on from there with smaller steps
+        first = [
+            _Data.of(replace(c, train=c.pretrain or c.train, weights=None), s, None)
+            for c, s in zip(cells, scalings, strict=True)
+        ]
+        starts = [fitted.network.weights for fitted in _fit(trainer, recipe, first)]
+    return list(_fit(trainer, recipe, list(map(_Data.of, cells, scalings, starts))))
+
+
+def _everything(cell: Cell) -> Dataset:
+    if cell.pretrain is None:
+        return cell.train
+    both = cell.train, cell.pretrain
+    return Dataset(
+        np.vstack([d.x for d in both]), np.concatenate([d.y for d in both]), cell.train.classes
+    )
+
+
+def _fit(trainer: type[Trainer], recipe: Recipe, data: Sequence["_Data"]) -> Iterator[Predictor]:
+    (networks, rows), cell = data[0].folds.train.shape, data[0].cell
+    schedule = _schedule(rows, cell)
+    if data[0].start is not None:
+        schedule = replace(
+            schedule,
+            learning_rate=schedule.learning_rate / 4,
+            epochs=cell.params["epochs"] or schedule.epochs // 4,
+        )
+    session = _Session(trainer, recipe, schedule, cell.device)
     together = max(1, session.stack_size // networks)
-    fitted: list[Predict] = []
-    for start in range(0, len(cells), together):
-        fitted += session.fit(data[start : start + together])
-    return fitted
+    for start in range(0, len(data), together):
+        yield from session.fit(data[start : start + together])
 
 
 def _schedule(rows: int, cell: Cell) -> Schedule:
-    """Unless they are given: equal batches, and steps that grow slowly with the data."""
-    growth = max(1, rows / 1000)
-    batches = math.ceil(rows / min(64 * growth**0.4, 512))
-    size = min(cell.params["batch_size"] or math.ceil(rows / batches), rows)
-    steps = min(4000 * growth**0.4, 10_000)
-    epochs = CHECKPOINTS * math.ceil(steps / math.ceil(rows / size) / CHECKPOINTS)
-    return Schedule(rows, size, cell.params["epochs"] or epochs, cell.params["learning_rate"], True)
+    """Unless they are given: equal batches, steps that grow slowly with the data, and a learning
+    rate that makes up for fewer steps than that."""
+    params, growth = cell.params, max(1, rows / 1000) ** 0.4
+    batches = math.ceil(rows / min(64 * growth, 512))
+    size = min(params["batch_size"] or math.ceil(rows / batches), rows)
+    usual = min(STEPS * growth, 10_000) / math.ceil(rows / size)
+    epochs = params["epochs"] or CHECKPOINTS * math.ceil(usual / CHECKPOINTS)
+    rate = LEARNING_RATE * max(1, min(usual / epochs, 12 / params["depth"] ** 1.5))
+    return Schedule(rows, size, epochs, params["learning_rate"] or rate, annealed=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,15 +93,12 @@ class _Data:
     scaling: Scaling
     table: Singles
     folds: Folds
+    start: Singles | None
+    """The members' weights to go on from."""
 
     @classmethod
-    def of(cls, cell: Cell) -> "_Data":
-        scaling = Scaling.of(cell.train)
-        data = scaling.replicates(cell.train.replicates)
-        if cell.train.classes:
-            targets = cell.train.class_counts / data.count[:, None]
-        else:
-            targets = np.column_stack([data.mean, data.var])
+    def of(cls, cell: Cell, scaling: Scaling, start: Singles | None) -> "_Data":
+        data = cell.train.replicates
         units = np.arange(len(data))
         units[data.index] = cell.train.units
         if (
@@ -84,7 +106,7 @@ class _Data:
         ).any():  # groups share inputs, which are collapsed
             units = np.arange(len(data))
         folds = Folds.draw(units, cell.params.get("members", 1), derive_rng(cell.seed, "folds"))
-        return cls(cell, scaling, as_table(data.x, targets, data.count.astype(float)), folds)
+        return cls(cell, scaling, collapsed_table(cell.train, scaling, cell.weights), folds, start)
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,24 +120,26 @@ class _Session:
     def stack_size(self) -> int:
         return self.trainer.stack_size(self.recipe, self.schedule.batch_size, self.device)
 
-    def fit(self, data: Sequence[_Data]) -> Iterator[Predict]:
+    def fit(self, data: Sequence[_Data]) -> Iterator[Predictor]:
         networks, size = len(data[0].folds.train), self.stack_size
         table = np.concatenate([each.table for each in data])
         rows = np.concatenate(
             [each.folds.train + k * len(each.table) for k, each in enumerate(data)]
         )
         rngs = [derive_rng(each.cell.seed, "member", k) for each in data for k in range(networks)]
-        stacks = [
-            self._train(table, rows[k : k + size], rngs[k : k + size])
-            for k in range(0, len(rngs), size)
-        ]
+        weights = np.stack([self.recipe.initial_weights(rng) for rng in rngs])
+        for own, each in zip(np.split(weights, len(data)), data, strict=True):
+            own[:] = own if each.start is None else each.start
+        parts = (slice(k, k + size) for k in range(0, len(rngs), size))
+        stacks = [self._train(table, rows[part], weights[part], rngs[part]) for part in parts]
         history = np.split(np.concatenate(stacks, axis=1), len(data), axis=1)
         return map(self._predictor, data, history)
 
-    def _train(self, table: Singles, rows: Ints, rngs: Sequence[np.random.Generator]) -> Singles:
+    def _train(
+        self, table: Singles, rows: Ints, weights: Singles, rngs: Sequence[np.random.Generator]
+    ) -> Singles:
         """The weights at each checkpoint: (checkpoints, networks, ·)."""
         schedule, history = self.schedule, []
-        weights = np.stack([self.recipe.initial_weights(rng) for rng in rngs])
         stack = self.trainer(self.recipe, weights, table, rngs, self.device)
         for epochs in schedule.stretches(min(CHECKPOINTS, schedule.steps // 50)):
             own = zip(rows, rngs, strict=True)
@@ -124,7 +148,7 @@ class _Session:
             history.append(stack.weights())
         return np.stack(history)
 
-    def _predictor(self, data: _Data, history: Singles) -> Predict:
+    def _predictor(self, data: _Data, history: Singles) -> Predictor:
         folds, table, scaling = data.folds, data.table, data.scaling
         x, judged = table[folds.held, : self.recipe.sizes[0]], history[:, : len(folds.held)]
         network = Network.of(self.trainer, self.recipe, history[-1], data.cell)
@@ -143,15 +167,5 @@ class _Session:
         network = replace(network, weights=history[best, -data.cell.params.get("members", 1) :])
         if classes:
             heat = min(TEMPERATURES, key=lambda t: float(class_loss(outputs, folds, table, t)))
-            return lambda x: uqbench.ClassProbabilities(
-                np.exp(log_probabilities(network(scaling.inputs(x)) / heat))
-            )
-        widening = Widening.learn(Errors.of(outputs, folds, table))
-
-        def predict(x: Floats) -> uqbench.Prediction:
-            means, variances = widening.apply(*mean_and_variance(network(scaling.inputs(x))))
-            if len(means) == 1:
-                return uqbench.Normal(means[0], aleatoric_var=variances[0]).rescaled(*scaling.y)
-            return uqbench.Mixture(means, variances).rescaled(*scaling.y)
-
-        return predict
+            return Predictor(network, scaling, temperature=heat)
+        return Predictor(network, scaling, Widening.learn(Errors.of(outputs, folds, table)))

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
+from matplotlib.ticker import MaxNLocator
 
 from uqbench import Metric, Ranked, Results
 from uqbench_reports.figures.panel import (
@@ -18,6 +18,7 @@ from uqbench_reports.figures.panel import (
     Looks,
     Panel,
     legend_beside,
+    logarithmic,
     short,
 )
 from uqbench_reports.numbers import number
@@ -47,20 +48,11 @@ def trade_off(problem: Ranked, looks: Looks) -> list[Panel]:
             )[0]
             for k in named
         }
-        axes.set(
-            xscale="log", xlabel="fit time (s)", ylabel=short(metric.name) + ARROWS[metric.better]
-        )
-        if scores.min() > 0 and scores.max() > 30 * scores.min():
-            axes.set_yscale("log")
-        for axis, values in ((axes.xaxis, times), (axes.yaxis, scores)):
-            if axis.get_scale() == "log":  # its own labels need mathtext, which is off
-                axis.set_major_locator(
-                    LogLocator(subs=(1,) if values.max() > 30 * values.min() else (1, 2, 5))
-                )
-                axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-                axis.set_minor_formatter(NullFormatter())
-        axes.set_xlim(times.min() / 2, times.max() * 2)
-        axes.margins(y=0.12)
+        axes.set(xlabel="fit time (s)", ylabel=short(metric.name) + ARROWS[metric.better])
+        logarithmic(axes.xaxis, times)
+        if scores.max() > 30 * scores.min():
+            logarithmic(axes.yaxis, scores)
+        axes.margins(0.12)
         for mark in marks.values():
             mark.set_linestyle("")
         legend_beside(axes, marks)

@@ -9,11 +9,13 @@ from itertools import cycle, product
 from typing import Any
 
 import matplotlib.style
+import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import XAxis, YAxis
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
-from uqbench import Ranked, Results, printable
+from uqbench import Floats, Ranked, Results, StudyResults, printable
 
 # Okabe and Ito's colours and some of Tol's, which colour-blind readers can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00")
@@ -87,7 +89,7 @@ class Gallery:
 Looks = dict[str, dict[str, Any]]
 
 
-def looks(results: Results) -> Looks:
+def looks(results: Results | StudyResults) -> Looks:
     """Each method's colour, marker and dashes. The five main ones keep theirs in every run."""
     marks = list(zip("os^Dv", ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1))), strict=True))
     found = {name: (marks[k][0], "-", COLOURS[k]) for k, name in enumerate(MAIN)}
@@ -114,6 +116,18 @@ def legend_beside(axes: Axes, entries: dict[str, Any]) -> None:
         loc="upper left",
         bbox_to_anchor=(1, 1),
     )
+
+
+def logarithmic(axis: XAxis | YAxis, values: Floats) -> None:
+    """If the values are positive and span enough. Its own labels need mathtext, which is off."""
+    values = values[np.isfinite(values)]
+    if len(values) and 0 < 3 * values.min() < values.max():
+        axis.axes.set(**{f"{axis.axis_name}scale": "log"})
+        axis.set_major_locator(
+            LogLocator(subs=(1,) if values.max() > 30 * values.min() else (1, 2, 5))
+        )
+        axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+        axis.set_minor_formatter(NullFormatter())
 
 
 WITH_LEGEND: dict[str, Any] = {"size": (4.6, 2.6), "margins": (0.62, 0.48, 1.9, 0.3)}

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from uqbench import Results
-from uqbench_reports.figures import classification, comparison, regression
+from uqbench import Results, StudyResults
+from uqbench_reports.document import Document
+from uqbench_reports.figures import classification, comparison, regression, study
 from uqbench_reports.figures.panel import Gallery, looks
 from uqbench_reports.tables import Table, leagues, overall_table, problem_table
 
@@ -19,7 +20,13 @@ class Section:
     galleries: list[Gallery]
 
 
-def sections(results: Results, everything: bool) -> Iterator[Section]:
+def sections(results: Results | StudyResults, everything: bool) -> Iterator[Section]:
+    if isinstance(results, StudyResults):
+        for label, table in zip(
+            results.manifest["problems"], Document.of(results).tables, strict=True
+        ):
+            yield Section(label, table, study.galleries(results, label, looks(results)))
+        return
     style, sweeps = looks(results), comparison.heat_maps(results)
     for league in leagues(results):
         gallery = Gallery("", "", [comparison.critical_difference(league, style)])
@@ -42,15 +49,15 @@ def sections(results: Results, everything: bool) -> Iterator[Section]:
         )
 
 
-def as_pdf(results: Results) -> dict[str, bytes]:
+def as_pdf(results: Results | StudyResults) -> dict[str, bytes]:
     return _files(results, "pdf")
 
 
-def as_png(results: Results) -> dict[str, bytes]:
+def as_png(results: Results | StudyResults) -> dict[str, bytes]:
     return _files(results, "png")
 
 
-def _files(results: Results, kind: str) -> dict[str, bytes]:
+def _files(results: Results | StudyResults, kind: str) -> dict[str, bytes]:
     files: dict[str, bytes] = {}
     for section in sections(results, everything=True):
         for panel in (panel for gallery in section.galleries for panel in gallery.panels):

@@ -1,0 +1,1 @@
+"""Bayesian neural networks: three approximations to one posterior over the shared network."""

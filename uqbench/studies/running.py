@@ -1,0 +1,168 @@
+"""`uqbench.study`: any study, for any methods, through `evaluate`."""
+
+import hashlib
+import shlex
+from collections.abc import Mapping
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+import pandas as pd
+
+from uqbench.benchmark import claim_folder, session
+from uqbench.data.seeds import derive_seed
+from uqbench.errors import Skip, UsageError, suggestion
+from uqbench.plugins.params import resolve_params
+from uqbench.plugins.records import Method, Reporter
+from uqbench.plugins.registry import Registry
+from uqbench.procedures.drive import Procedure, drive
+from uqbench.procedures.fitter import Fitter
+from uqbench.request.entrants import blaming
+from uqbench.request.labels import parse_label, write_label
+from uqbench.request.plan import Plan, make_plan
+from uqbench.request.request import Request
+from uqbench.results.manifest import describe_run
+from uqbench.studies import _active, _budget, _fidelity, _ood, _propagate, _sensitivity
+from uqbench.studies.record import Row, Setting, Study, Unfinished
+from uqbench.studies.results import StudyResults, rank_entries
+
+STUDIES = {
+    m.STUDY.name: m.STUDY for m in (_ood, _active, _fidelity, _sensitivity, _propagate, _budget)
+}
+FLAGS = ("low_data", "other", "at", "input_sd")  # options that the command takes as flags
+
+
+def study(name: str, /, **options: Any) -> StudyResults:
+    """Run a study: ood, active, fidelity, sensitivity, propagate or budget.
+
+    It takes the options of `run` and its own, which may also be written as `name[key=value]`.
+    """
+    name, given = parse_label(name)
+    if name not in STUDIES:
+        raise UsageError(f'there is no study "{name}"; {suggestion(name, STUDIES)}')
+    design = STUDIES[name]
+    own = {
+        key: options.pop(key) for key in list(options) if key not in Request.__dataclass_fields__
+    }
+    given |= {key: value for key, value in own.items() if value is not None}
+    settings, plan = resolve_params(name, design.options, given), _plan(design, Request(**options))
+    prepared = {}
+    for contest in plan.contests:
+        with blaming(contest.data.label):
+            if contest.data.task not in design.tasks:
+                raise UsageError(f"the {name} study is for regression")
+            prepared[contest] = design.prepare(plan, contest, settings)
+
+    with session(plan) as (evaluator, devices):
+        manifest = describe_run(plan, devices) | {"study": {"name": name, **_identity(settings)}}
+        manifest["command"] = _command(name, given, manifest["command"])
+        folder = claim_folder(plan, manifest, evaluator)
+        procedures = [
+            _rows(design, Setting(contest, entrant, repeat, settings, fitter, prepared[contest]))
+            for contest in plan.contests
+            for repeat in range(len(contest.data.trials))
+            if (fitter := Fitter(derive_seed(contest.seed, "fit", repeat), plan.level, devices))
+            for entrant in contest.entrants.values()
+        ]
+        rows = [
+            row
+            for _, part in sorted(drive(evaluator, procedures), key=lambda pair: pair[0])
+            for row in part
+        ]
+    ranking = [
+        row
+        for contest in plan.contests
+        for row in rank_entries(
+            design, contest.data, [r for r in rows if r["problem"] == contest.data.label]
+        )
+    ]
+    results = StudyResults(
+        manifest=folder.manifest if folder else manifest,
+        reporters={r.name: r for r in plan.registry.all(Reporter) if r.studies},
+        folder=folder.path if folder else None,
+        study=pd.DataFrame(rows),
+        ranking=pd.DataFrame(ranking, dtype=object).infer_objects().astype({"rank": "Int64"}),
+        design=design,
+    )
+    if folder:
+        folder.write_reports(results)
+    return results
+
+
+def _plan(design: Study, request: Request) -> Plan:
+    if request.suite or request.rank_by:
+        raise UsageError("a study takes no suite and no --rank-by; it has a score of its own")
+    registry = Registry()
+    lacks = (
+        {}
+        if request.methods
+        else {name: registry.get(Method, name).missing() for name in design.methods}
+    )
+    plan = make_plan(
+        replace(
+            request,
+            methods=request.methods or [name for name, missing in lacks.items() if not missing],
+            problems=request.problems or (design.problems if request.data is None else ()),
+        )
+    )
+    plan.notes.extend(
+        f"{name} was left out; it {missing}" for name, missing in lacks.items() if missing
+    )
+    formats = [name for name in plan.formats if plan.registry.get(Reporter, name).studies]
+    for name in set(request.formats) & set(plan.formats) - set(formats):
+        raise UsageError(f"the {name} format cannot show a study")
+    return replace(plan, asked=request, formats=formats)
+
+
+def _rows(design: Study, setting: Setting) -> Procedure[list[Row]]:
+    status, message, found = "ok", "", list[Row]([{}])
+    try:
+        found = yield from design.conduct(setting)
+    except Skip as reason:
+        status, message = "skipped", str(reason)
+    except Unfinished as stop:
+        status, message = stop.outcome.status, stop.outcome.message
+    place = {
+        "problem": setting.contest.data.label,
+        "method": setting.entrant.label,
+        "repeat": setting.repeat,
+    }
+    facts = {
+        "status": status,
+        "message": message,
+        "device": setting.fitter.devices[setting.entrant.label],
+    }
+    return [
+        place | facts | {"cached": all(o.cached for o in setting.outcomes)} | row for row in found
+    ]
+
+
+def _identity(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """The study's options as JSON, with a digest in place of any table."""
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, str | PathLike) and Path(value).is_file():
+            return hashlib.sha256(Path(value).read_bytes()).hexdigest()
+        if isinstance(value, list | tuple):
+            return list(map(plain, value))
+        is_plain = isinstance(value, int | float | str | None)
+        return value if is_plain else hashlib.sha256(cloudpickle.dumps(value)).hexdigest()
+
+    return {key: plain(value) for key, value in settings.items()}
+
+
+def _command(name: str, given: Mapping[str, Any], run: str | None) -> str | None:
+    if run is None or not all(
+        isinstance(v, str | int | float | list | PathLike) for v in given.values()
+    ):
+        return None
+    label = write_label(name, {key: value for key, value in given.items() if key not in FLAGS})
+    flags = [
+        word
+        for key in FLAGS
+        if key in given
+        for word in (f"--{key.replace('_', '-')}", str(given[key]))
+    ]
+    return shlex.join(["uqbench", "study", label, *flags]) + run.removeprefix("uqbench run")
