@@ -9,6 +9,7 @@ from uqbench.data.scaling import Scaling
 from uqbench.data.seeds import derive_rng, derive_seed
 from uqbench.data.source import Source, Split, split_by_input, table_source
 from uqbench.errors import FitFailed, Skip, UsageError
+from uqbench.estimators import fit_classifier, from_estimator
 from uqbench.execution.job import Job, Outcome
 from uqbench.plugins.hookspecs import hookimpl
 from uqbench.plugins.params import Param
@@ -25,6 +26,7 @@ from uqbench.version import __version__
 
 if TYPE_CHECKING:
     from uqbench.benchmark import run
+    from uqbench.checking.running import check
     from uqbench.execution.evaluate import evaluate
     from uqbench.fitting import fit
     from uqbench.inspecting import inspect
@@ -54,6 +56,7 @@ _LAZY = {
     "suggest": "suggesting",
     "Chart": "studies.record",
     "StudyResults": "studies.results",
+    "check": "checking.running",
     "Request": "request.request",
     "Results": "results.results",
     "Ranked": "scoring.ranking",
@@ -96,10 +99,13 @@ __all__ = [
     "Suite",
     "UsageError",
     "__version__",
+    "check",
     "derive_rng",
     "derive_seed",
     "evaluate",
     "fit",
+    "fit_classifier",
+    "from_estimator",
     "hookimpl",
     "inspect",
     "predict",

@@ -7,11 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from uqbench.data.seeds import derive_seed
-from uqbench.execution.evaluate import Evaluator
+from uqbench.data.trials import ProblemData, Trial
+from uqbench.execution.evaluate import LARGEST_BATCH, Evaluator
 from uqbench.execution.job import Outcome
 from uqbench.plugins.records import Metric
-from uqbench.procedures.drive import Procedure, drive
+from uqbench.procedures.drive import Procedure, drive_waves
 from uqbench.procedures.fitter import Fitter
+from uqbench.request.entrants import Entrant
 from uqbench.request.plan import Plan, make_plan
 from uqbench.request.request import Request
 from uqbench.results.folder import RunFolder
@@ -19,6 +21,7 @@ from uqbench.results.manifest import describe_run
 from uqbench.results.results import Results, assemble
 from uqbench.scoring.scores import PICTURE, Scorer
 
+WAVE_CELLS, WAVE_VALUES = 1000, 100_000_000
 Place = tuple[str, str, int]
 """Problem, method and repeat."""
 
@@ -42,7 +45,11 @@ def session(plan: Plan) -> Iterator[tuple[Evaluator, dict[str, str]]]:
     """The workers for a plan, and the device that each entrant will really use."""
     request = plan.request
     with Evaluator(
-        jobs=request.jobs, timeout=request.timeout, cache=request.cache, progress=request.progress
+        jobs=request.jobs,
+        scheduler=request.scheduler,
+        timeout=request.timeout,
+        cache=request.cache,
+        progress=request.progress,
     ) as evaluator:
         yield (
             evaluator,
@@ -59,7 +66,10 @@ def claim_folder(plan: Plan, manifest: dict[str, Any], evaluator: Evaluator) -> 
     folder = RunFolder.claim(
         None if out is True else Path(out).expanduser(), manifest, plan.formats
     )
-    evaluator.attach(folder.log, folder.predictions)
+    # Even with --no-cache, an interrupted run goes on from what it had finished.
+    evaluator.attach(
+        folder.log, folder.predictions if plan.request.cache or not folder.finished else None
+    )
     return folder
 
 
@@ -71,9 +81,8 @@ def run_plan(plan: Plan, evaluator: Evaluator, devices: dict[str, str]) -> Resul
         c.data.label: Scorer(c.data, list(c.entrants), plan.registry.all(Metric), plan.level)
         for c in plan.contests
     }
-    places, procedures = zip(*_procedures(plan, devices), strict=True)
-    for position, outcome in drive(evaluator, procedures):
-        problem, method, repeat = places[position]
+    total = sum(len(contest.entrants) * len(contest.data.trials) for contest in plan.contests)
+    for (problem, method, repeat), outcome in drive_waves(evaluator, _waves(plan, devices), total):
         if folder:
             folder.predictions.put(outcome)
         scorers[problem].add(method, repeat, outcome)
@@ -86,15 +95,33 @@ def run_plan(plan: Plan, evaluator: Evaluator, devices: dict[str, str]) -> Resul
     return results
 
 
-def _procedures(plan: Plan, devices: dict[str, str]) -> Iterator[tuple[Place, Procedure[Outcome]]]:
+def _waves(plan: Plan, devices: dict[str, str]) -> Iterator[dict[Place, Procedure[Outcome]]]:
+    """The cells, a bounded number and amount of data at a time, with batch-mates side by side."""
+    wave: dict[Place, Procedure[Outcome]] = {}
+    held = 0
     for contest in plan.contests:
         problem = contest.data
-        for repeat, trial in enumerate(problem.trials):
-            fit = Fitter(derive_seed(contest.seed, "fit", repeat), plan.level, devices)
-            # Pictures show the first repeat. Repeats on the same data stay equal, to share a fit.
-            drawn = (
-                {PICTURE: problem.grid} if trial is problem.trials[0] and len(problem.grid) else {}
-            )
+        size = max(problem.trials[0].train.x.size, WAVE_VALUES // 50)
+        step = max(1, min(LARGEST_BATCH, WAVE_VALUES // size))
+        for start in range(0, len(problem.trials), step):
+            repeats = range(start, min(start + step, len(problem.trials)))
+            fitters = [
+                Fitter(derive_seed(contest.seed, "fit", r), plan.level, devices) for r in repeats
+            ]
+            trials = [problem.trials[repeat] for repeat in repeats]
             for label, entrant in contest.entrants.items():
-                procedure = fit(entrant, trial.train, trial.test.replicates.x, drawn)
-                yield (problem.label, label, repeat), procedure
+                for repeat, fit, trial in zip(repeats, fitters, trials, strict=True):
+                    wave[problem.label, label, repeat] = _cell(fit, entrant, problem, trial)
+                if len(wave) >= WAVE_CELLS:
+                    yield wave
+                    wave, held = {}, 0
+            if (held := held + size * len(trials)) >= WAVE_VALUES:
+                yield wave
+                wave, held = {}, 0
+    yield wave
+
+
+def _cell(fit: Fitter, entrant: Entrant, problem: ProblemData, trial: Trial) -> Procedure[Outcome]:
+    # Pictures show the first repeat. Repeats on the same data stay equal, so that they share a fit.
+    drawn = {PICTURE: problem.grid} if trial is problem.trials[0] and len(problem.grid) else {}
+    return (yield from fit(entrant, trial.train, trial.test.replicates.x, drawn))

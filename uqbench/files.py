@@ -19,7 +19,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             yield file
         partial.replace(path)
     except OSError as error:
-        raise UsageError(f"cannot write {path}: {error.strerror}") from error
+        raise UsageError(f"cannot write to {path.parent}: {error.strerror or error}") from error
     finally:
         with suppress(OSError):
             partial.unlink()

@@ -12,7 +12,7 @@ from uqbench.request.plan import check_rank_by, resolve_formats
 from uqbench.request.request import Request
 from uqbench.results.folder import RunFolder
 from uqbench.results.results import Results, assemble
-from uqbench.results.stored import CELLS, load_cells, load_problem
+from uqbench.results.stored import load_cells, load_problem
 from uqbench.scoring.scores import Scorer
 
 
@@ -30,7 +30,7 @@ def report(
     run, registry = RunFolder.open(Path(folder).expanduser()), Registry(asked.plugins)
     if "study" in run.manifest:
         raise UsageError(f"{run.path} holds a study; run its command again with --out to redraw it")
-    if not (run.path / CELLS).exists():
+    if not run.finished:
         raise UsageError(f"the run in {run.path} did not finish; run its command again with --out")
     manifest = run.manifest
     check_rank_by(rank_by, registry, {problem["task"] for problem in manifest["problems"].values()})

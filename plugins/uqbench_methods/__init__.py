@@ -14,6 +14,7 @@ NETWORK = {
     "batch_size": Param(None, int, at_least=1),
     "learning_rate": Param(None, float, above=0, at_most=10),
 }
+RAW_DATA = dict.fromkeys(("units", "extreme-units"), "the paper fits raw data")
 NETWORK_GRID = {"depth": (2, 3, 5), "learning_rate": (0.003, 0.01)}
 ADVERSARIAL = {"adversarial": Param(0.0, at_least=0, at_most=1)}
 DROPOUT = {
@@ -159,9 +160,9 @@ def uqbench_methods() -> list[Method]:
             "keras",
             "paper",
             "The paper's network recipe, on raw data",
-            params=_with(
-                NETWORK, depth=6, width=16, epochs=100, batch_size=32, learning_rate=0.001
-            ),
+            params=_with(NETWORK, depth=6, width=16, epochs=100, batch_size=32, learning_rate=0.001)
+            | {"standardize": Param(False)},
+            known_failures=RAW_DATA,
             grid={"depth": (2, 4, 6), "width": (4, 8, 12, 16, 20)},
             default=False,
         ),
@@ -174,6 +175,7 @@ def uqbench_methods() -> list[Method]:
                 "noise_var": Param(1.0, above=0),
                 "max_inputs": Param(2500, at_least=1),
             },
+            known_failures={**RAW_DATA, "noise": "Eq. 13 leaves out the noise"},
             grid={"length_scale_bound": (0.01, 0.1, 1, 10), "noise_var": (0.001, 0.01, 0.1, 1)},
             requires=("sklearn",),
             seeded=False,
@@ -193,6 +195,7 @@ def uqbench_methods() -> list[Method]:
                 batch_size=32,
                 learning_rate=0.001,
             ),
+            known_failures={"noise": "it has no noise output"},
             grid={"dropout": (0.1, 0.3, 0.5)},
             default=False,
         ),

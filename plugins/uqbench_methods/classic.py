@@ -1,5 +1,8 @@
 """The slides' five classifiers, from scikit-learn, on standardised inputs."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
@@ -8,28 +11,36 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
-from uqbench import Cell, Predict, Skip, derive_rng
-from uqbench_methods.classifier import fit_classifier
+from uqbench import (
+    Cell,
+    ClassProbabilities,
+    Floats,
+    Predict,
+    Scaling,
+    Skip,
+    derive_rng,
+    fit_classifier,
+)
 
 SVM_ROWS = 20_000
 
 
 def naive_bayes(cell: Cell) -> Predict:
-    return fit_classifier(cell, GaussianNB())
+    return _fit(cell, GaussianNB())
 
 
 def lda(cell: Cell) -> Predict:
-    return fit_classifier(cell, LinearDiscriminantAnalysis())
+    return _fit(cell, LinearDiscriminantAnalysis())
 
 
 def decision_tree(cell: Cell) -> Predict:
     tree = DecisionTreeClassifier(max_depth=cell.params["depth"], random_state=cell.seed)
-    return fit_classifier(cell, tree, votes=lambda x: tree.tree_.n_node_samples[tree.apply(x)])
+    return _fit(cell, tree, votes=lambda x: tree.tree_.n_node_samples[tree.apply(x)])
 
 
 def knn(cell: Cell) -> Predict:
     k = min(cell.params["neighbours"], len(cell.train))
-    return fit_classifier(cell, KNeighborsClassifier(k), votes=lambda x: np.full(len(x), k))
+    return _fit(cell, KNeighborsClassifier(k), votes=lambda x: np.full(len(x), k))
 
 
 def svm(cell: Cell) -> Predict:
@@ -42,4 +53,19 @@ def svm(cell: Cell) -> Predict:
     rare = np.isin(train.y, [c for c in set(train.y) if np.ptp(fold[train.y == c]) == 0])
     folds = [(np.flatnonzero((fold != k) | rare), np.flatnonzero(fold == k)) for k in set(fold)]
     svc = SVC(C=cell.params["c"])
-    return fit_classifier(cell, CalibratedClassifierCV(svc, cv=folds, ensemble=False))
+    return _fit(cell, CalibratedClassifierCV(svc, cv=folds, ensemble=False))
+
+
+def _fit(cell: Cell, model: Any, votes: Callable[[Floats], Any] | None = None) -> Predict:
+    """Where probabilities are shares of a few `votes`, one more vote is spread over the classes,
+    so that none is ruled out (Perks, 1947)."""
+    scaling = Scaling.of(cell.train)
+    plain: Any = fit_classifier(model, cell.train, scaling)
+
+    def smoothed(x: Floats) -> ClassProbabilities:
+        n = votes(scaling.inputs(x))[:, None] if votes else 1
+        return ClassProbabilities(
+            (n * plain(x).probabilities + 1 / len(cell.train.classes)) / (n + 1)
+        )
+
+    return smoothed if votes and np.ptp(cell.train.y) else plain

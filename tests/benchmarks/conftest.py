@@ -97,8 +97,10 @@ class Race:
         )
         self.benchmark.extra_info[name or peer] = {"ratio": ratio, "ours": ours, "theirs": theirs}
         LINES.append(
-            f"{self.benchmark.name}: {len(self.scores)} fits in {self.seconds:.1f} s; {name or peer} "
-            f"{seconds.mean():.2f} s a fit; {ratio:.1f}x; {self.metric} {ours:.3f} against {theirs:.3f}"
+            f"{self.benchmark.name}: {len(self.scores)} fits in {self.seconds:.1f} s; "
+            f"{name or peer} "
+            f"{seconds.mean():.2f} s a fit; {ratio:.1f}x; {self.metric} {ours:.3f} against "
+            f"{theirs:.3f}"
         )
         return ratio, ours, theirs
 

@@ -135,3 +135,19 @@ def test_classifiers_give_useful_probabilities_in_any_units(method, rng):
     case = uqbench.Case(predict(test.replicates.x), test.y, test.replicates)
     assert metrics.accuracy(case) > 0.93
     assert metrics.nll(case) < 0.45
+
+
+@among("pnn", "ensemble", "mc-dropout")
+def test_weights_and_warm_starts_are_honoured(method, rng):
+    record, x = Registry().get(uqbench.Method, method), rng.uniform(-1, 1, (200, 1))
+    params = {name: param.default for name, param in record.params.items()} | QUICK[method]
+    mixed, wave = uqbench.Dataset(x, np.arange(200) % 2), uqbench.Dataset(x, np.sin(3 * x[:, 0]))
+    cells = [
+        uqbench.Cell(mixed, params, weights=np.where(mixed.y, 9.0, 1.0)),
+        uqbench.Cell(wave.take(x[:, 0] > 0), params, pretrain=wave),
+    ]
+    weighted, warm = uqbench.evaluate(
+        [uqbench.Job(record, cell, np.array([[-0.5], [0.5]])) for cell in cells], jobs=1
+    )
+    assert weighted.prediction.mean == pytest.approx([0.9, 0.9], abs=0.1)
+    assert warm.prediction.mean == pytest.approx(np.sin([-1.5, 1.5]), abs=0.3)

@@ -172,7 +172,7 @@ def test_noise_free_problems_have_no_kl_and_their_truth_no_nll():
 @pytest.mark.parametrize("design", ["lhs", "sobol"])
 def test_space_filling_designs_put_one_point_in_each_stratum(rng, design):
     x = source(f"gaussian-peak[design={design},points=64]").split(rng).train.replicates.x
-    assert (np.sort((64 * x).astype(int), axis=0).T == np.arange(64)).all()
+    assert (np.arange(64) == np.sort((64 * x).astype(int), axis=0).T).all()
 
 
 def test_labelling(rng):

@@ -9,6 +9,7 @@ import typer
 from uqbench.cli.listing import list_command
 from uqbench.cli.own_data import inspect_command, predict_command, score_command, suggest_command
 from uqbench.cli.running import report_command, run_command, sample_command, study_command
+from uqbench.cli.upkeep import cache_command, check_command
 from uqbench.errors import FitFailed, UsageError
 from uqbench.text import say
 from uqbench.version import __version__
@@ -28,6 +29,8 @@ app.command("score")(score_command)
 app.command("study")(study_command)
 app.command("suggest")(suggest_command)
 app.command("sample")(sample_command)
+app.command("check")(check_command)
+app.command("cache")(cache_command)
 app.command("list")(list_command)
 
 

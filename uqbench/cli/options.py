@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import sys
 from collections.abc import Callable
 from functools import wraps
 from inspect import Signature, signature
@@ -79,6 +80,7 @@ Device = Annotated[
 Jobs = Annotated[
     int | None, Option(metavar="N", help="Worker processes. Default: one per core, up to 8.")
 ]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Fit on this Dask cluster.")]
 Timeout = Annotated[float | None, Option(metavar="SECONDS", help="The limit for each fit.")]
 NoCache = Annotated[bool, Option("--no-cache", help="Fit everything afresh; cache nothing.")]
 Formats = Annotated[
@@ -117,6 +119,7 @@ def fitting(
     seed: Seed = None,
     device: Device = "cpu",
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
     timeout: Timeout = None,
     plugins: Plugins = None,
     no_cache: NoCache = False,
@@ -143,7 +146,14 @@ def takes(*groups: Callable[..., None]) -> Callable[[Callable[..., None]], Calla
         def call(**options: Any) -> None:
             if "no_cache" in options:
                 options["cache"] = not options.pop("no_cache")
-            command(**options)
+            try:
+                command(**options)
+            except KeyboardInterrupt:
+                print(
+                    "\nInterrupted. The same command goes on from the fits that had finished.",
+                    file=sys.stderr,
+                )
+                raise
 
         every = [p for each in (command, *groups) for p in signature(each).parameters.values()]
         named = [p.replace(kind=p.KEYWORD_ONLY) for p in every if p.kind != p.VAR_KEYWORD]

@@ -1,6 +1,7 @@
 """Which accelerators this machine has, found without importing a framework."""
 
 import ctypes
+import os
 import platform
 import sys
 from collections.abc import Callable
@@ -12,28 +13,36 @@ from uqbench.plugins.records import DEVICES, Method
 CHOICES = (*DEVICES, "auto")
 
 
-@cache
 def present(device: str) -> bool:
     if device == "mps":
         return sys.platform == "darwin" and platform.machine() == "arm64"
-    if device == "cuda":
-        try:
-            driver = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
-        except OSError:
-            return False
-        return bool(driver.cuInit(0) == 0)  # fails when no device is visible
-    return True
+    return device != "cuda" or bool(gpus())
 
 
-def check_device(asked: str) -> None:
+@cache
+def gpus() -> tuple[str, ...]:
+    """The CUDA devices that this process may use, as `CUDA_VISIBLE_DEVICES` names them."""
+    try:
+        driver, count = (
+            ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"),
+            ctypes.c_int(),
+        )
+    except OSError:
+        return ()
+    if driver.cuInit(0) or driver.cuDeviceGetCount(ctypes.byref(count)):
+        return ()
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    return tuple(visible.split(",") if visible else map(str, range(count.value)))[: count.value]
+
+
+def choose_device(
+    method: Method, asked: str, present: Callable[[str], bool], sees: Callable[[str], bool]
+) -> str:
+    """The device that `method` will run on. One that has no code for `asked` stays on the CPU."""
     if asked not in CHOICES:
         raise UsageError(f'there is no device "{asked}"; {suggestion(asked, CHOICES)}')
-    if not present(asked):
-        raise UsageError(f"this machine has no {asked} device; use --device cpu or auto")
-
-
-def choose_device(method: Method, asked: str, sees: Callable[[str], bool]) -> str:
-    """The device that `method` will run on. One that has no code for `asked` stays on the CPU."""
+    if asked in ("cuda", "mps") and not present(asked):
+        raise UsageError(f"there is no {asked} device here; use --device cpu or auto")
     for device in ("cuda", "mps"):
         if asked in (device, "auto") and device in method.devices and present(device):
             if method.sees_device is None or sees(device):

@@ -3,21 +3,21 @@
 import functools
 import math
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from loky import cpu_count
 
-from uqbench.execution.devices import check_device, choose_device
+from uqbench.execution.cluster import ClusterPool
+from uqbench.execution.devices import choose_device
 from uqbench.execution.fingerprint import fingerprint
 from uqbench.execution.job import Job, Outcome
 from uqbench.execution.pool import Batch, Pool
 from uqbench.execution.store import Store, cache_folder, job_key
 from uqbench.execution.task import Parcel
 from uqbench.plugins.records import Method
-from uqbench.progress import progress_bar
 
 MOST_WORKERS = 8  # by default: each holds a framework, of up to 1 GB
 LARGEST_BATCH = 25  # cells: what an interrupt can lose, and a step of the progress bar
@@ -31,14 +31,16 @@ class Evaluator:
         self,
         *,
         jobs: int | None = None,
+        scheduler: Any = None,
         timeout: float | None = None,
         cache: bool = True,
         progress: bool = False,
     ) -> None:
-        self._pool = Pool(jobs or min(cpu_count(), MOST_WORKERS), timeout)
+        size = jobs or min(cpu_count(), MOST_WORKERS)
+        self._pool = Pool(size, timeout) if scheduler is None else ClusterPool(scheduler, timeout)
         self._cache = Store(cache_folder()) if cache else None
-        self._earlier: Store | None = None
-        self._progress = progress
+        self._stores = [self._cache] if self._cache else []
+        self.progress = progress
         self._fingerprints = functools.cache(fingerprint)
         self._parcels: dict[Method, Parcel] = {}
 
@@ -48,34 +50,32 @@ class Evaluator:
     def __exit__(self, *error: object) -> None:
         self._pool.close()
 
-    def attach(self, log: Path, earlier: Store) -> None:
-        """Append the workers' output to `log`, and look in `earlier` for what the cache lacks."""
-        self._pool.close()
-        self._pool.log, self._earlier = log, earlier
+    def attach(self, log: Callable[[bytes], None], earlier: Store | None) -> None:
+        """Give the workers' output to `log`, and look in `earlier` for what the cache lacks."""
+        self._pool.log = log
+        self._stores += [earlier] if earlier else []
 
     def device_for(self, method: Method, asked: str, plugin_file: Path | None = None) -> str:
         """The device that `method` will really use when the user asks for `asked`."""
-        check_device(asked)
-        parcel = self._parcel(method, plugin_file)
-        return choose_device(method, asked, lambda d: self._pool.sees_device(method, parcel, d))
+        pool, parcel = self._pool, self._parcel(method, plugin_file)
+        return choose_device(
+            method, asked, pool.present, lambda d: pool.sees_device(method, parcel, d)
+        )
 
     def evaluate(self, jobs: Sequence[Job]) -> Iterator[tuple[int, Outcome]]:
         """The position and outcome of each job, as it finishes. Equal jobs are fitted once."""
         positions: dict[str, list[int]] = defaultdict(list)
         for position, job in enumerate(jobs):
-            positions[job_key(job, self._fingerprints(job.method))].append(position)
-        with progress_bar(len(jobs), "fitting", "fit", self._progress) as bar:
-            for outcome in self._outcomes({jobs[at[0]]: key for key, at in positions.items()}):
-                for position in positions[outcome.key]:
-                    yield position, outcome
-                    bar.update()
+            self._parcel(job.method, job.plugin_file)
+            positions[job_key(job, self._fingerprints(job.method).digest)].append(position)
+        for outcome in self._outcomes({jobs[at[0]]: key for key, at in positions.items()}):
+            for position in positions[outcome.key]:
+                yield position, outcome
 
     def _outcomes(self, keys: dict[Job, str]) -> Iterator[Outcome]:
         missing = []
         for job, key in keys.items():
-            if hit := self._cache and (
-                self._cache.get(key) or (self._earlier and self._earlier.get(key))
-            ):
+            if hit := next(filter(None, (store.get(key) for store in self._stores)), None):
                 yield hit
             else:
                 missing.append(job)
@@ -103,7 +103,20 @@ class Evaluator:
 
     def _parcel(self, method: Method, plugin_file: Path | None) -> Parcel:
         if method not in self._parcels:
-            self._parcels[method] = Parcel.of(method, plugin_file)
+            self._pool.check(method)
+            parcel = Parcel.of(method, plugin_file)
+            if plugin_file and isinstance(self._pool, ClusterPool):
+                files = self._fingerprints(method).files
+                local = [
+                    f
+                    for f in files
+                    if not any(
+                        p == "site-packages" or p.startswith("uqbench")
+                        for p in f.parts[len(plugin_file.parent.parts) : -1]
+                    )
+                ]
+                parcel = Parcel.of(method, plugin_file, {plugin_file, *local})
+            self._parcels[method] = parcel
         return self._parcels[method]
 
 
@@ -111,11 +124,12 @@ def evaluate(
     cells: Sequence[Job],
     *,
     jobs: int | None = None,
+    scheduler: Any = None,
     timeout: float | None = None,
     cache: bool = True,
 ) -> list[Outcome]:
     """The outcome of each job, in order, from the cache or from up to `jobs` worker processes."""
-    with Evaluator(jobs=jobs, timeout=timeout, cache=cache) as evaluator:
+    with Evaluator(jobs=jobs, scheduler=scheduler, timeout=timeout, cache=cache) as evaluator:
         outcomes = dict(evaluator.evaluate(cells))
     return [outcomes[position] for position in range(len(cells))]
 

@@ -6,6 +6,7 @@ import hashlib
 import io
 import sys
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from functools import cache
 from importlib.machinery import PathFinder
 from importlib.metadata import distributions
@@ -23,7 +24,14 @@ from uqbench.plugins.records import Method
 _CORE = ("uqbench.data.scaling", "uqbench.data.seeds", "uqbench.execution.task")
 
 
-def fingerprint(method: Method) -> str:
+@dataclass(frozen=True)
+class Fingerprint:
+    digest: str
+    files: frozenset[Path]
+    """The source files that it covers."""
+
+
+def fingerprint(method: Method) -> Fingerprint:
     """Covers the method's own source, the local modules that it imports, values that it closes
     over or holds at module level, and the versions of the libraries that it imports."""
     functions = (method.fit, method.fit_many)
@@ -33,9 +41,10 @@ def fingerprint(method: Method) -> str:
     own |= {f.__module__ for f in functions if isinstance(f, FunctionType)}
     digest = hashlib.sha256(buffer.getvalue())
     modules = {*own, *pickler.modules, *method.requires, *_CORE}
-    for part in sorted(_walk(modules, own, loaded=pickler.modules)):
+    parts, files = _walk(modules, own, loaded=pickler.modules)
+    for part in sorted(parts):
         digest.update(part.encode())
-    return digest.hexdigest()
+    return Fingerprint(digest.hexdigest(), frozenset(files))
 
 
 def library_versions(packages: Iterable[str]) -> dict[str, str]:
@@ -61,10 +70,10 @@ class _Recorder(cloudpickle.Pickler):  # type: ignore[misc]
         return super().reducer_override(obj)
 
 
-def _walk(modules: set[str], own: set[str], loaded: set[str]) -> set[str]:
-    """One line for each source file or library that can be reached from `modules`."""
+def _walk(modules: set[str], own: set[str], loaded: set[str]) -> tuple[set[str], set[Path]]:
+    """One line for each source file or library that `modules` reach; and those files."""
     own_packages = {"uqbench", *(name.partition(".")[0] for name in own)}
-    parts: set[str] = set()
+    parts, files = set[str](), set[Path]()
     seen = {"", "__main__", "uqbench"}
     while unseen := modules - seen:
         seen |= unseen
@@ -76,13 +85,14 @@ def _walk(modules: set[str], own: set[str], loaded: set[str]) -> set[str]:
                 parts.add(repr(_providers(package)))
             elif (file := _locate(name)) and file.is_file():
                 source = file.read_bytes()
+                files.update([file, *filter(None, [_locate(name.rpartition(".")[0] or name)])])
                 parts.add(f"{name} {hashlib.sha256(source).hexdigest()}")
                 if file.suffix == ".py":
                     parent = name if file.stem == "__init__" else name.rpartition(".")[0]
                     modules |= _imports(source, parent)
                 if name in loaded:
                     parts.update(_module_data(name))
-    return parts
+    return parts, {file for file in files if file.is_file()}
 
 
 def _locate(name: str) -> Path | None:

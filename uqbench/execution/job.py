@@ -26,7 +26,7 @@ class Job:
     """Further named sets of points, which are not timed. One that fails is just left out."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, slots=True)
 class Outcome:
     """A prediction, or the reason that there is none."""
 

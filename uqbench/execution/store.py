@@ -5,6 +5,7 @@ import json
 import os
 import re
 from collections import defaultdict
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ import cloudpickle
 import numpy as np
 from platformdirs import user_cache_path
 
+from uqbench.errors import UsageError
 from uqbench.execution.job import Job, Outcome
 from uqbench.files import replacing
 from uqbench.predictions.storage import from_arrays, to_arrays
@@ -71,3 +73,19 @@ class Store:
 
     def entries(self) -> list[Path]:
         return [p for p in self.folder.glob("*.npz") if re.fullmatch("[0-9a-f]{40}", p.stem)]
+
+    def usage(self) -> tuple[int, int]:
+        """How many entries, and their bytes."""
+        sizes = []
+        for entry in self.entries():
+            with suppress(FileNotFoundError):
+                sizes.append(entry.stat().st_size)
+        return len(sizes), sum(sizes)
+
+    def clear(self) -> None:
+        """Deletes the entries, and what killed runs left half-written; nothing else."""
+        try:
+            for path in (*self.entries(), *self.folder.glob(f".{'[0-9a-f]' * 32}.partial")):
+                path.unlink(missing_ok=True)
+        except OSError as error:
+            raise UsageError(f"cannot clear {self.folder}: {error.strerror}") from error

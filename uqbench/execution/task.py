@@ -2,10 +2,11 @@
 
 import pickle
 import traceback
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from time import perf_counter
 
 import cloudpickle
@@ -15,6 +16,7 @@ from uqbench.arrays import Floats, frozen
 from uqbench.data.dataset import Dataset
 from uqbench.errors import Skip, UsageError, describe
 from uqbench.execution.job import Outcome
+from uqbench.files import replacing
 from uqbench.plugins.loading import load, load_file
 from uqbench.plugins.records import Cell, Method, Predict
 from uqbench.predictions.base import Prediction
@@ -30,16 +32,52 @@ class Parcel:
 
     pickled: bytes
     plugin_file: Path | None
+    sources: tuple[tuple[str, bytes], ...] = ()
+    """For a cluster: the plugin file and its local modules, by path within its folder."""
+    folder: Path | None = None
+    """Where those have been written on this machine."""
 
     @classmethod
-    def of(cls, method: Method, plugin_file: Path | None) -> "Parcel":
+    def of(cls, method: Method, plugin_file: Path | None, files: Iterable[Path] = ()) -> "Parcel":
+        home = plugin_file.parent if plugin_file else None
+        sources = [
+            (f.relative_to(home).as_posix(), f.read_bytes())
+            for f in files
+            if home and f.is_relative_to(home)
+        ]
         try:
-            return cls(cloudpickle.dumps(method), plugin_file)
+            return cls(cloudpickle.dumps(method), plugin_file, tuple(sorted(sources)))
         except (TypeError, pickle.PicklingError) as error:
             raise UsageError(
                 f"{method.name} cannot be sent to a worker process ({error}); create such objects "
                 "inside fit, or move the method to a plugin file"
             ) from error
+
+    def landed(self) -> "Parcel":
+        """On a cluster's worker, with its files written out."""
+        return (
+            replace(self, sources=(), folder=Path(_written(self.sources).name))
+            if self.sources
+            else self
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Item:
+    """A job without its method."""
+
+    cell: Cell
+    queries: Floats
+    extra_queries: Mapping[str, Floats]
+
+
+@cache
+def _written(sources: tuple[tuple[str, bytes], ...]) -> TemporaryDirectory[str]:
+    folder = TemporaryDirectory(prefix="uqbench-")
+    for relative, content in sources:
+        with replacing(Path(folder.name, relative)) as file:
+            file.write(content)
+    return folder
 
 
 _load_file_once = cache(load_file)
@@ -48,7 +86,7 @@ _load_file_once = cache(load_file)
 @cache
 def _unpack(parcel: Parcel) -> Method:
     if parcel.plugin_file:
-        _load_file_once(parcel.plugin_file)
+        _load_file_once(parcel.plugin_file, parcel.folder)
     method: Method = pickle.loads(parcel.pickled)
     return replace(method, fit=load(method.fit), fit_many=method.fit_many and load(method.fit_many))
 
@@ -63,13 +101,8 @@ def sees_device(parcel: Parcel, device: str) -> bool:
     return probe is None or bool(load(probe)(device))
 
 
-def fit_and_predict(
-    parcel: Parcel,
-    cells: Sequence[Cell],
-    queries: Sequence[Floats],
-    extra_queries: Sequence[Mapping[str, Floats]],
-) -> list[Outcome]:
-    method = _unpack(parcel)
+def fit_and_predict(parcel: Parcel, items: Sequence[Item]) -> list[Outcome]:
+    method, cells = _unpack(parcel), [item.cell for item in items]
     start = perf_counter()
     try:
         if len(cells) > 1 and method.fit_many:
@@ -82,10 +115,11 @@ def fit_and_predict(
         return [_failure(method, error)] * len(cells)
     share = (perf_counter() - start) / len(cells)
     outcomes = []
-    for predict, cell, x, further in zip(fitted, cells, queries, extra_queries, strict=True):
-        outcome = _predict(method, predict, cell, x)
+    for predict, cell, item in zip(fitted, cells, items, strict=True):
+        outcome = _predict(method, predict, cell, item.queries)
         tried = {
-            name: _predict(method, predict, cell, at).prediction for name, at in further.items()
+            name: _predict(method, predict, cell, at).prediction
+            for name, at in item.extra_queries.items()
         }
         extras = {name: prediction for name, prediction in tried.items() if prediction is not None}
         outcomes.append(
@@ -132,4 +166,5 @@ def _failure(method: Method, error: BaseException) -> Outcome:
         return Outcome("skipped", message=str(error))
     print(f"{method.name} failed:", flush=True)
     traceback.print_exception(error)
-    return Outcome("failed", message=describe(error))
+    cause = "it ran out of memory: " * ("MemoryError" in type(error).__name__)
+    return Outcome("failed", message=cause + describe(error))

@@ -1,9 +1,11 @@
 """One warm worker process. Each has an executor of its own, so that its death fails no other."""
 
+import ctypes
 import os
 import re
 import signal
 import sys
+import tempfile
 import threading
 import time
 from collections.abc import Callable
@@ -18,6 +20,8 @@ from loky import ProcessPoolExecutor
 from uqbench.errors import describe
 
 T = TypeVar("T")
+KEPT_OUTPUT = 200_000  # bytes of one step's output that reach the log
+PR_SET_PDEATHSIG = 1
 
 # Fits are small and run side by side, where threads only get in each other's way.
 _ENVIRONMENT = {
@@ -39,14 +43,18 @@ _ENVIRONMENT = {
 
 
 class Worker:
-    def __init__(self, device: str, log: Path | None) -> None:
-        hidden = {"CUDA_VISIBLE_DEVICES": "-1"} if device == "cpu" else {}
+    """`gpu` is the one CUDA device that it may see, or "-1" for none."""
+
+    def __init__(self, gpu: str) -> None:
+        self.gpu = gpu
+        self._output, self._output_path = tempfile.mkstemp(prefix="uqbench-", suffix=".log")
         self._executor = ProcessPoolExecutor(
             max_workers=1,
-            env=_ENVIRONMENT | hidden,
+            env=_ENVIRONMENT | {"CUDA_VISIBLE_DEVICES": gpu},
             initializer=_start,
-            initargs=(os.getpid(), str(log or os.devnull)),
+            initargs=(os.getpid(), self._output_path),
         )
+        self._pid = self.submit(os.getpid)
 
     def submit(self, function: Callable[..., T], *args: Any) -> Future[T]:
         future: Future[T]
@@ -57,8 +65,29 @@ class Worker:
             future.set_exception(error)
         return future
 
+    def memory(self) -> int:
+        """Resident bytes."""
+        with suppress(psutil.Error, BrokenExecutor, TimeoutError):
+            return psutil.Process(self._pid.result(timeout=0)).memory_info().rss
+        return 0
+
+    def output_size(self) -> int:
+        return os.fstat(self._output).st_size
+
+    def take_output(self) -> bytes:
+        """The start of what it has printed since the last call."""
+        if not (size := self.output_size()):
+            return b""
+        os.lseek(self._output, 0, os.SEEK_SET)
+        text = os.read(self._output, KEPT_OUTPUT)
+        os.ftruncate(self._output, 0)
+        return text + f"\n[{size - len(text):,} more bytes]\n".encode() * (size > len(text))
+
     def stop(self) -> None:
         self._executor.shutdown(kill_workers=True)
+        os.close(self._output)
+        with suppress(OSError):
+            Path(self._output_path).unlink()
 
 
 def explain(error: BaseException) -> str:
@@ -71,11 +100,13 @@ def explain(error: BaseException) -> str:
     return f"the worker process crashed: {code[1]}" if code else "the worker process crashed"
 
 
-def _start(parent: int, log: str) -> None:
-    descriptor = os.open(log, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
+def _start(parent: int, output: str) -> None:
+    descriptor = os.open(output, os.O_WRONLY | os.O_APPEND)
     for stream in (sys.stdout, sys.stderr):
         os.dup2(descriptor, stream.fileno())
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent handles Ctrl-C and stops us
+    if sys.platform == "linux":  # the kernel can end even a worker that never releases the GIL
+        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
     threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
 
 

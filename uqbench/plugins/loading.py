@@ -16,9 +16,11 @@ def load(function: Callable[P, T] | str) -> Callable[P, T]:
     return resolve_name(function) if isinstance(function, str) else function
 
 
-def load_file(path: Path) -> ModuleType:
-    """Run a plugin file afresh, under a module name that is the same in every process."""
+def load_file(path: Path, folder: Path | None = None) -> ModuleType:
+    """Run a plugin file afresh, or its copy in `folder`, under a module name that is the same in
+    every process."""
     module = ModuleType(f"uqbench_plugin_{hashlib.sha256(bytes(path)).hexdigest()[:12]}")
+    path = folder / path.name if folder else path
     module.__file__ = str(path)
     sys.modules[module.__name__] = module
     if str(path.parent) not in sys.path:

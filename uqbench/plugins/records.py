@@ -74,6 +74,8 @@ class Method(Record):
     """Which of `Cell.weights` and `Cell.pretrain` it honours."""
     seeded: bool = True
     """False if the seed has no effect, so that repeats on the same data need only one fit."""
+    known_failures: Mapping[str, str] = field(default_factory=dict)
+    """Checks of `uqbench check` that it fails by design, and why."""
     default: bool = True
     """Whether it takes part when no method is named."""
 

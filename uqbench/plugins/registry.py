@@ -49,8 +49,7 @@ class Plugin:
 class Registry:
     """Installed plugins, then local plugin files.
 
-    A fault in an installed plugin is kept in `Plugin.errors` and costs that plugin alone. A fault
-    in a file, which the user named, is a `UsageError`.
+    A fault in a plugin is kept in `Plugin.errors` and costs that plugin alone.
     """
 
     def __init__(self, files: Iterable[str | PathLike[str]] = ()) -> None:
@@ -66,9 +65,7 @@ class Registry:
         for path in dict.fromkeys(Path(file).expanduser().resolve() for file in files):
             if not path.is_file():
                 raise UsageError(f"the plugin file {path} does not exist")
-            plugin = self._add(Plugin(path.name, file=path), partial(load_file, path))
-            if plugin.errors:
-                raise UsageError(plugin.errors[0])
+            self._add(Plugin(path.name, file=path), partial(load_file, path))
 
     def all(self, kind: type[R]) -> list[R]:
         return list(self._records[kind].values())

@@ -52,7 +52,10 @@ class Distribution(Prediction):
 
 
 class Normal(Distribution):
-    """Normal distributions whose variance is the sum of the parts given. All have shape (n,)."""
+    """Normal distributions whose variance is the sum of the parts given. All have shape (n,).
+
+    `total_var` is for a model that cannot tell the two parts apart.
+    """
 
     mean: Floats
     var: Floats
@@ -62,11 +65,15 @@ class Normal(Distribution):
         mean: ArrayLike,
         aleatoric_var: ArrayLike | None = None,
         epistemic_var: ArrayLike | None = None,
+        *,
+        total_var: ArrayLike | None = None,
     ) -> None:
         self.mean = checked("mean", mean, "n")
-        if aleatoric_var is None and epistemic_var is None:
-            raise ValueError("Normal needs aleatoric_var, epistemic_var or both")
-        self.var = np.zeros_like(self.mean)
+        if (aleatoric_var is None and epistemic_var is None) == (total_var is None):
+            raise ValueError("Normal needs aleatoric_var, epistemic_var or both; or else total_var")
+        self.var = checked_variance(
+            "total_var", 0 if total_var is None else total_var, self.mean.shape
+        ).copy()
         if aleatoric_var is not None:
             self.aleatoric_var = checked_variance("aleatoric_var", aleatoric_var, self.mean.shape)
             self.var += self.aleatoric_var
@@ -82,7 +89,8 @@ class Normal(Distribution):
 
     def arrays(self) -> dict[str, Any]:
         parts = {name: getattr(self, name) for name in ("mean", "aleatoric_var", "epistemic_var")}
-        return {name: part for name, part in parts.items() if part is not None}
+        parts = {name: part for name, part in parts.items() if part is not None}
+        return parts if len(parts) > 1 else parts | {"total_var": self.var}
 
     def rescaled(self, centre: float, scale: float) -> "Normal":
         """The distribution of `centre + scale * y`."""

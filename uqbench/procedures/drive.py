@@ -1,11 +1,13 @@
 """Running many procedures in step, so that their fits are batched, cached and parallel."""
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from typing import TypeVar
 
 from uqbench.execution.evaluate import Evaluator
 from uqbench.execution.job import Job, Outcome
+from uqbench.progress import progress_bar
 
+K = TypeVar("K")
 T = TypeVar("T")
 Procedure = Generator[Sequence[Job], Sequence[Outcome], T]
 """Yields jobs, is sent their outcomes, and in the end returns its result."""
@@ -26,11 +28,8 @@ def together(*procedures: Procedure[T]) -> Procedure[list[T]]:
 
 
 def _advance(
-    procedure: Procedure[T],
-    k: int,
-    outcomes: Sequence[Outcome] | None,
-    asked: dict[int, Sequence[Job]],
-) -> Iterator[tuple[int, T]]:
+    procedure: Procedure[T], k: K, outcomes: Sequence[Outcome] | None, asked: dict[K, Sequence[Job]]
+) -> Iterator[tuple[K, T]]:
     """One step. It notes the jobs asked for, or yields the result if the procedure ends."""
     try:
         asked[k] = next(procedure) if outcomes is None else procedure.send(outcomes)
@@ -40,17 +39,29 @@ def _advance(
 
 def drive(evaluator: Evaluator, procedures: Sequence[Procedure[T]]) -> Iterator[tuple[int, T]]:
     """The position and result of each procedure, as it ends."""
-    asked: dict[int, Sequence[Job]] = {}
-    for k in range(len(procedures)):
-        yield from _advance(procedures[k], k, None, asked)
-    while asked:
-        places = [(k, i, len(jobs)) for k, jobs in asked.items() for i in range(len(jobs))]
-        jobs = [job for jobs in asked.values() for job in jobs]
-        answers: dict[int, dict[int, Outcome]] = {k: {} for k in asked}
-        asked.clear()
-        for position, outcome in evaluator.evaluate(jobs):
-            k, i, wanted = places[position]
-            answers[k][i] = outcome
-            if len(answers[k]) == wanted:
-                outcomes = [each for _, each in sorted(answers.pop(k).items())]
-                yield from _advance(procedures[k], k, outcomes, asked)
+    return drive_waves(evaluator, [dict(enumerate(procedures))], len(procedures))
+
+
+def drive_waves(
+    evaluator: Evaluator, waves: Iterable[Mapping[K, Procedure[T]]], total: int
+) -> Iterator[tuple[K, T]]:
+    """One wave after another, so that only one's data is in memory. `total` counts them all."""
+    with progress_bar(total, "fitting", "fit", evaluator.progress) as bar:
+        for wave in waves:
+            asked: dict[K, Sequence[Job]] = {}
+            for k, procedure in wave.items():
+                yield from _advance(procedure, k, None, asked)
+            bar.total -= len(wave)  # each was expected to take one fit
+            while asked:
+                places = [(k, i, len(jobs)) for k, jobs in asked.items() for i in range(len(jobs))]
+                jobs = [job for jobs in asked.values() for job in jobs]
+                answers: dict[K, dict[int, Outcome]] = {k: {} for k in asked}
+                asked.clear()
+                bar.total += len(jobs)
+                for position, outcome in evaluator.evaluate(jobs):
+                    k, i, wanted = places[position]
+                    answers[k][i] = outcome
+                    bar.update()
+                    if len(answers[k]) == wanted:
+                        outcomes = [each for _, each in sorted(answers.pop(k).items())]
+                        yield from _advance(wave[k], k, outcomes, asked)

@@ -14,11 +14,11 @@ from uqbench.errors import UsageError, suggestion
 from uqbench.plugins.records import Method, Metric, Problem, Reporter
 from uqbench.plugins.registry import Registry
 from uqbench.request.entrants import Entrant, blaming, build, choices, entrants
-from uqbench.request.request import Request
+from uqbench.request.request import UCI_SPLITS, Request
 from uqbench.request.suites import expand_suite
 from uqbench.tables.reading import Reading, read_data, read_test_data
 
-REPEATS, TABLE_REPEATS, UCI_REPEATS = 3, 5, 20
+REPEATS, TABLE_REPEATS = 3, 5
 LEVEL = 0.9
 MOST_CELLS = 200_000
 
@@ -123,10 +123,10 @@ def _contests(
     for reading in read_data(block) if block.data is not None else ():
         notes.append(reading.summary())
         source = _table_source(block, reading, notes)
-        repeats = block.repeats or (UCI_REPEATS if block.split == "uci" else TABLE_REPEATS)
+        repeats = block.repeats or (UCI_SPLITS if block.split == "uci" else TABLE_REPEATS)
         own, label = derive_seed(seed, "data"), reading.target.name  # names change no result
         data = ProblemData.draw(label, source, repeats, own)
-        while label in known and not known[label].data.same_as(data):
+        while label in known and known[label].data.trials.digests != data.trials.digests:
             label += f" ({reading.source})"
         yield known.setdefault(
             label, Contest(replace(data, label=label), source, own, label, reading=reading)

@@ -6,11 +6,11 @@ from os import PathLike
 from typing import Any
 
 from uqbench.errors import UsageError, suggestion
-from uqbench.execution.devices import check_device
 from uqbench.plugins.params import Param
 from uqbench.plugins.records import Method, Problem
 from uqbench.tables.options import DataOptions
 
+UCI_SPLITS = 20
 CALIBRATIONS = ("scale", "conformal")
 LIMITS = {
     "repeats": Param(None, int, at_least=1, at_most=10_000),
@@ -41,6 +41,8 @@ class Request(DataOptions):
     calibrate: Sequence[str] = ()
     device: str = "cpu"
     jobs: int | None = None
+    scheduler: Any = None
+    """The address of a Dask scheduler, or a `Client`."""
     timeout: float | None = None
     plugins: Sequence[str | PathLike[str]] = ()
     cache: bool = True
@@ -53,7 +55,6 @@ class Request(DataOptions):
         super().__post_init__()
         self._as_tuples("methods", "problems", "calibrate", "plugins", "formats")
         self._check(LIMITS)
-        check_device(self.device)
         for kind in self.calibrate:
             if kind not in CALIBRATIONS:
                 raise UsageError(
@@ -61,6 +62,8 @@ class Request(DataOptions):
                 )
         if self.data is None:
             self._needs_data("test_data", "split")
+        if self.split == "uci" and (self.repeats or 0) > UCI_SPLITS:
+            raise UsageError(f"--split uci has {UCI_SPLITS} splits, so it allows no more repeats")
         if self.split and self.test_data is not None:
             raise UsageError("give --split or --test-data, not both")
         if self.split == "uci" and self.group:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime
 from itertools import count
 from pathlib import Path
@@ -12,17 +13,17 @@ from uqbench.execution.store import Store
 from uqbench.files import replacing, write_text
 from uqbench.results.manifest import FORMAT_VERSION, differences
 from uqbench.results.results import Report
-from uqbench.results.stored import save_cells, save_problem
+from uqbench.results.stored import CELLS, save_cells, save_problem
 from uqbench.scoring.scores import Scorer
 from uqbench.tables.writing import write_csv
 
+MOST_LOG = 20_000_000  # bytes
 RUNS = Path("uqbench-runs")
 
 
 class RunFolder:
     def __init__(self, path: Path, manifest: dict[str, Any]) -> None:
         self.path, self.manifest = path, manifest
-        self.log = path / "run.log"
         self.predictions = Store(path / "predictions")
 
     @classmethod
@@ -55,6 +56,16 @@ class RunFolder:
             folder._write_manifest()
         folder.add_formats(formats)
         return folder
+
+    @property
+    def finished(self) -> bool:
+        return bool(self.manifest["reports"]) or (self.path / CELLS).exists()
+
+    def log(self, output: bytes) -> None:
+        """Append to `run.log`. A log that is full, or cannot be written, must not cost the run."""
+        if output:
+            with suppress(OSError), (self.path / "run.log").open("ab") as file:
+                file.write(output * (file.tell() < MOST_LOG))
 
     def add_formats(self, formats: Sequence[str]) -> None:
         """Earlier formats stay, and are drawn again, so that no report contradicts the tables."""

@@ -18,7 +18,7 @@ from uqbench.version import __version__
 
 FORMAT_VERSION = 1
 _FLAGS = {"methods": "-m", "problems": "-p", "plugins": "--plugin", "suite": ""}
-_NO_EFFECT = ("jobs", "cache", "formats", "out", "progress")
+_NO_EFFECT = ("jobs", "scheduler", "cache", "formats", "out", "progress")
 
 
 def describe_run(plan: Plan, devices: dict[str, str]) -> dict[str, Any]:
@@ -61,7 +61,7 @@ def describe_run(plan: Plan, devices: dict[str, str]) -> dict[str, Any]:
                 "classes": contest.data.trials[0].train.classes,
                 "note": contest.data.note,
                 "has_truth": contest.data.trials[0].truth is not None,
-                "digests": contest.data.digests,
+                "digests": contest.data.trials.digests,
             }
             for contest in plan.contests
         },

@@ -13,7 +13,7 @@ from uqbench.plugins.loading import load
 from uqbench.plugins.records import Metric, Reporter
 from uqbench.plugins.registry import Registry
 from uqbench.scoring.ranking import Ranked, Row, overall, rank_problem
-from uqbench.scoring.scores import Scorer, without_kl
+from uqbench.scoring.scores import Scorer
 
 _FACTS = ("status", "message", "device", "cached", "fit_seconds", "predict_seconds")
 _MORE_FACTS = ("fitted_together", "tuned")
@@ -108,7 +108,7 @@ def assemble(
 
 def _score_rows(scorer: Scorer) -> list[Row]:
     problem = scorer.problem
-    left_out = [None if t.test.classes else without_kl(t) for t in problem.trials]
+    left_out = [n if problem.task == "regression" else None for n, _ in problem.trials.test_inputs]
     return [
         {
             **score.outcome.diagnostics,

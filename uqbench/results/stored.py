@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from uqbench.data.dataset import Dataset
-from uqbench.data.trials import ProblemData, Trial
+from uqbench.data.trials import ProblemData, Trial, Trials
 from uqbench.execution.job import Outcome
-from uqbench.files import replacing, write_text
+from uqbench.files import replacing
 from uqbench.predictions.regression import Normal
 from uqbench.predictions.storage import from_arrays, to_arrays
 from uqbench.scoring.scores import Scorer
@@ -29,10 +29,12 @@ def save_problem(folder: Path, number: int, problem: ProblemData) -> None:
         with replacing(folder / "data" / f"{name}.npz") as file:
             np.savez(file, **{key: array for key, array in arrays.items() if array is not None})
 
-    for data in {data for trial in problem.trials for data in (trial.train, trial.test)}:
-        index = data.replicates.index.astype(np.uint32)
-        save(data.digest[:40], x=data.replicates.x, index=index, y=data.y, groups=data.groups)
+    saved = set()
     for repeat, trial in enumerate(problem.trials):
+        for data in (data for data in (trial.train, trial.test) if data.digest not in saved):
+            saved.add(data.digest)
+            index = data.replicates.index.astype(np.uint32)
+            save(data.digest[:40], x=data.replicates.x, index=index, y=data.y, groups=data.groups)
         if trial.truth is not None:
             save(f"truth-{number}-{repeat}", **to_arrays(trial.truth))
     truth = problem.grid_truth
@@ -49,14 +51,15 @@ def load_problem(folder: Path, number: int, label: str, facts: Mapping[str, Any]
         x = arrays["x"][arrays["index"]]
         return Dataset(x, arrays["y"], tuple(facts["classes"]), arrays.get("groups"))
 
-    trials: list[Trial] = []
-    for repeat, digests in enumerate(facts["digests"]):
-        if repeat and facts["sampling"] == "fixed":
-            trials.append(trials[0])
-            continue
-        name = f"truth-{number}-{repeat}"
-        truth = from_arrays(load(name)) if facts["has_truth"] else None
-        trials.append(Trial(dataset(digests["train"]), dataset(digests["test"]), truth))
+    def trial(repeat: int) -> Trial:
+        truth = from_arrays(load(f"truth-{number}-{repeat}")) if facts["has_truth"] else None
+        return Trial(
+            dataset(facts["digests"][repeat]["train"]),
+            dataset(facts["digests"][repeat]["test"]),
+            truth,
+        )
+
+    trials = Trials(trial, len(facts["digests"]), same=facts["sampling"] == "fixed")
     grid = load(f"grid-{number}")
     moments = Normal(grid["mean"], grid["var"]) if "mean" in grid else None
     names = tuple(facts["inputs"]), facts["target"]
@@ -65,15 +68,15 @@ def load_problem(folder: Path, number: int, label: str, facts: Mapping[str, Any]
 
 def save_cells(folder: Path, scorers: Sequence[Scorer]) -> set[str]:
     """Gives the keys of their predictions."""
-    cells = [
-        {"problem": scorer.problem.label, "method": method, "repeat": repeat}
-        | {name: getattr(score.outcome, name) for name in _FACTS}
-        for scorer in scorers
-        for method in scorer.methods
-        for repeat, score in sorted(scorer.scores[method].items())
-    ]
-    write_text(folder / CELLS, "".join(f"{json.dumps(cell)}\n" for cell in cells))
-    return {str(cell["key"]) for cell in cells}
+    keys = set()
+    with replacing(folder / CELLS) as file:
+        for scorer, method in ((s, method) for s in scorers for method in s.methods):
+            for repeat, score in sorted(scorer.scores[method].items()):
+                cell = {"problem": scorer.problem.label, "method": method, "repeat": repeat}
+                cell |= {name: getattr(score.outcome, name) for name in _FACTS}
+                file.write(f"{json.dumps(cell)}\n".encode())
+                keys.add(score.outcome.key)
+    return keys
 
 
 def load_cells(folder: Path) -> Iterator[tuple[str, str, int, Outcome]]:

@@ -4,15 +4,16 @@ import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
-from uqbench.data.trials import ProblemData
+from uqbench.data.trials import KEPT_TRIALS, ProblemData
 from uqbench.plugins.records import Metric
 from uqbench.scoring.estimates import Estimate, critical_difference, tied_with
 from uqbench.scoring.metrics import kl_floor
-from uqbench.scoring.scores import REFERENCES, Score, Scorer, without_kl
+from uqbench.scoring.scores import REFERENCES, Score, Scorer
 from uqbench.scoring.sketch import Sketch
 
 Row = dict[str, Any]
@@ -72,9 +73,7 @@ def rank_problem(scorer: Scorer, rank_by: str | None) -> Ranked:
         row["too_narrow"] = row["rank"] is not None and _too_narrow(row, scorer.level)
     notes += [f"The metric {name} failed: {fault}" for name, fault in scorer.faults.items()]
     sketches = {
-        label: Sketch.pooled(drawn)
-        for label in labels
-        if len(drawn := [s.sketch for s in scores[label] if s.sketch]) == len(problem.trials)
+        m: sketch for m, sketch in scorer.sketches.items() if sketch.repeats == len(problem.trials)
     }
     notes = [problem.note, *notes] if problem.note else notes
     return Ranked(
@@ -130,8 +129,8 @@ def _choose_metric(
 
     notes, name = [], "accuracy"
     if problem.task == "regression":
-        trials = set(problem.trials)
-        left_out, inputs = sum(map(without_kl, trials)), sum(len(t.test.replicates) for t in trials)
+        counts = problem.trials.test_inputs[: 1 if problem.sampling == "fixed" else None]
+        left_out, inputs = map(sum, zip(*counts, strict=True))
         name = "nll" if left_out else "kl"
         if 0 < left_out < inputs:
             notes.append(
@@ -158,7 +157,7 @@ def _perfect(problem: ProblemData, rows: Sequence[Row], metric: Metric) -> float
     for row in rows:
         if row["method"] == "truth" and math.isfinite(row[metric.name]):
             return float(row[metric.name])
-    tests = [trial.test.replicates for trial in problem.trials]
+    tests = [trial.test.replicates for trial in islice(problem.trials, KEPT_TRIALS)]
     return (
         kl_floor(np.concatenate([t.count[t.var > 0] for t in tests]))
         if metric.name == "kl"

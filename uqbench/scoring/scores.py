@@ -10,7 +10,7 @@ import numpy as np
 from uqbench.arrays import Floats
 from uqbench.data.dataset import Dataset
 from uqbench.data.seeds import derive_rng
-from uqbench.data.trials import ProblemData, Trial
+from uqbench.data.trials import ProblemData
 from uqbench.errors import describe
 from uqbench.execution.job import Outcome
 from uqbench.plugins.records import Metric
@@ -22,11 +22,12 @@ from uqbench.scoring.sketch import Sketch
 
 REFERENCES = ("truth", "constant")
 PICTURE = "picture"  # the name of the extra queries at `ProblemData.grid`
+MOST_SKETCHES = 100
 BOOTSTRAP_DRAWS = 100
 BOOTSTRAP_ROWS = 10_000
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, slots=True)
 class Score:
     """One cell's metrics, NaN where undefined."""
 
@@ -34,7 +35,6 @@ class Score:
     values: dict[str, float] = field(default_factory=dict)
     bootstrap: dict[str, Floats] = field(default_factory=dict)
     """With a fixed test set: how each metric moves on draws of it that all cells share."""
-    sketch: Sketch | None = None
 
 
 class Scorer:
@@ -47,7 +47,9 @@ class Scorer:
         self.metrics = [metric for metric in metrics if problem.task in metric.tasks]
         self.scores: dict[str, dict[int, Score]] = {}
         self.faults: dict[str, str] = {}
-        self._known: dict[tuple[Trial, str], Score] = {}
+        self.sketches: dict[str, Sketch] = {}
+        self._losses: dict[str, float] = {}
+        self._known: dict[str, tuple[Score, Sketch]] = {}
         test = problem.trials[0].test
         # A large test set is drawn in part; its spread then shrinks with the root of the share.
         inputs = len(test.replicates)
@@ -62,17 +64,36 @@ class Scorer:
             self.add("constant", repeat, Outcome("ok", constant, key="constant"))
 
     def add(self, method: str, repeat: int, outcome: Outcome) -> None:
-        trial, facts = self.problem.trials[repeat], replace(outcome, prediction=None, extras={})
+        facts = replace(outcome, prediction=None, extras={})
         score = Score(facts)
         if outcome.prediction is not None:
-            if (trial, outcome.key) not in self._known:
-                self._known[trial, outcome.key] = self._score(
-                    trial, outcome.prediction, outcome.extras.get(PICTURE)
-                )
-            score = replace(self._known[trial, outcome.key], outcome=facts)
+            score, sketch = self._known.get(outcome.key) or self._score(
+                repeat, outcome.prediction, outcome.extras.get(PICTURE)
+            )
+            if self.problem.sampling == "fixed":
+                self._known[outcome.key] = score, sketch
+            score = replace(score, outcome=facts)
+            self._keep(method, sketch, score)
         self.scores.setdefault(method, {})[repeat] = score
 
-    def _score(self, trial: Trial, prediction: Prediction, on_grid: Prediction | None) -> Score:
+    def _keep(self, method: str, sketch: Sketch, score: Score) -> None:
+        """Pictures show only the leaders, so a large sweep forgets those that are far behind."""
+        if method in self.sketches or method not in self.scores:
+            self.sketches[method] = (
+                self.sketches[method].plus(sketch) if method in self.sketches else sketch
+            )
+            losses = (score.values.get(name, math.nan) for name in ("kl", "nll", "interval_score"))
+            self._losses.setdefault(
+                method, next((x for x in losses if not math.isnan(x)), math.inf)
+            )
+        if len(self.sketches) > MOST_SKETCHES:
+            worst = max(self._losses, key=self._losses.__getitem__)
+            del self.sketches[worst], self._losses[worst]
+
+    def _score(
+        self, repeat: int, prediction: Prediction, on_grid: Prediction | None
+    ) -> tuple[Score, Sketch]:
+        trial = self.problem.trials[repeat]
         case = Case(prediction, trial.test.y, trial.test.replicates, trial.truth, self.level)
         values = self._measure(case)
         drawn = [self._measure(case.resampled(draw)) for draw in self._draws]
@@ -81,8 +102,9 @@ class Scorer:
             for name, value in values.items()
             if drawn and math.isfinite(value)
         }
-        sketch = Sketch.of(case, on_grid, points=trial is self.problem.trials[0])
-        return Score(Outcome("ok"), values, bootstrap, sketch)
+        return Score(Outcome("ok"), values, bootstrap), Sketch.of(
+            case, on_grid, points=trial is self.problem.trials[0]
+        )
 
     def _measure(self, case: Case[Any]) -> dict[str, float]:
         values = {}
@@ -101,8 +123,3 @@ def _marginal(train: Dataset, inputs: int) -> Prediction:
     if train.classes:
         return ClassProbabilities(np.tile(train.class_counts.sum(axis=0) / len(train), (inputs, 1)))
     return Normal(np.full(inputs, train.y.mean()), aleatoric_var=spread(train.y))
-
-
-def without_kl(trial: Trial) -> int:
-    """How many test inputs have one replicate or no spread."""
-    return int(np.count_nonzero(trial.test.replicates.var == 0))

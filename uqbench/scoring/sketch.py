@@ -1,7 +1,6 @@
 """The little of a prediction that pictures need, so that the rest can leave memory."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -26,11 +25,13 @@ class Sketch:
     grid: dict[str, Floats] = field(default_factory=dict)
     """At `ProblemData.grid`: `mean`, `sd`, `lower`, `upper`, `noise_half_width`."""
     calibration: Floats | None = None
-    """The coverage at evenly spaced levels from 0 to 1, over all repeats, as are the next two."""
+    """The coverage at evenly spaced levels from 0 to 1. This and the next two are sums over the
+    `repeats`."""
     confusion: Ints | None = None
     """Test rows by (true, predicted) class."""
     reliability: Floats | None = None
     """(3, bins): rows, summed confidence, and correct rows."""
+    repeats: int = 1
 
     @classmethod
     def of(cls, case: Case[Any], on_grid: Prediction | None, points: bool) -> "Sketch":
@@ -63,14 +64,15 @@ class Sketch:
             at_grid = {name: part for name, part in parts.items() if part is not None}
         return cls(at_points, at_grid, calibration_curve(case))
 
-    @classmethod
-    def pooled(cls, repeats: Sequence["Sketch"]) -> "Sketch":
+    def plus(self, other: "Sketch") -> "Sketch":
+        """With another repeat, in whichever order they come."""
         totals: dict[str, Any] = {}
-        for name, pool in (
-            ("calibration", np.mean),
-            ("confusion", np.sum),
-            ("reliability", np.sum),
-        ):
-            parts = [getattr(sketch, name) for sketch in repeats]
-            totals[name] = None if any(part is None for part in parts) else pool(parts, axis=0)
-        return replace(repeats[0], **totals)
+        for name in ("calibration", "confusion", "reliability"):
+            a, b = getattr(self, name), getattr(other, name)
+            totals[name] = None if a is None or b is None else a + b
+        return Sketch(
+            self.points or other.points,
+            self.grid or other.grid,
+            **totals,
+            repeats=self.repeats + other.repeats,
+        )

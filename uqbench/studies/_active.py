@@ -22,7 +22,8 @@ def prepare(plan: Plan, contest: Contest, options: Mapping[str, Any]) -> tuple[i
     start = options["start"] or 2 * batch
     if start + rounds * batch > min(pool, MOST_CANDIDATES):
         raise UsageError(
-            f"{start} + {rounds} × {batch} inputs are more than the {min(pool, MOST_CANDIDATES):,} candidates"
+            f"{start} + {rounds} × {batch} inputs are more than the "
+            f"{min(pool, MOST_CANDIDATES):,} candidates"
         )
     return start, batch
 

@@ -31,7 +31,8 @@ MOST_OTHER = 500
 
 
 def prepare(plan: Plan, contest: Contest, options: Mapping[str, Any]) -> tuple[int, Floats]:
-    """The input to cut along, by default that with the most values; and another data set's inputs."""
+    """The input to cut along, by default that with the most values; and another data
+    set's inputs."""
     x, names, other = (
         contest.data.trials[0].train.replicates.x,
         contest.data.input_names,

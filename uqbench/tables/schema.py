@@ -68,7 +68,8 @@ class Schema:
             names = table.names
         elif not table.named and table.names[0] == "x1":
             raise UsageError(
-                f"{table.name} has {len(table.names)} columns, and the model has {len(self.inputs)} inputs"
+                f"{table.name} has {len(table.names)} columns, "
+                f"and the model has {len(self.inputs)} inputs"
             )
         else:
             names = [find(variable.name, table.names, table.name) for variable in self.inputs]

@@ -5,10 +5,11 @@ import io
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 import pandas as pd
 from charset_normalizer import from_bytes
+from packaging.version import Version
 
 from uqbench.errors import UsageError
 from uqbench.tables.cells import NO_VALUE, Decimal, decimal_mark
@@ -18,6 +19,10 @@ from uqbench.tables.names import loose
 HEAD_BYTES = 1_000_000
 HEAD_ROWS = 1000
 SEPARATORS = ["\t", ";", "|", ",", " "]  # in order of preference, where several would fit
+# Before 3.1, pandas rounds decimal numbers correctly only when asked to.
+_EXACT: dict[str, Any] = (
+    {"float_precision": "round_trip"} if Version(pd.__version__) < Version("3.1") else {}
+)
 _COMMENT_LINE = re.compile(COMMENT.pattern + ".*", re.MULTILINE)
 
 
@@ -51,6 +56,7 @@ def read_text(
                 sep=r"\s+" if spaced else separator,
                 decimal="," if decimal == "," and separator != "," else ".",
                 header=None,
+                **_EXACT,
                 names=range(width),
                 skipinitialspace=True,
                 skip_blank_lines=False,

@@ -21,7 +21,8 @@ def fit(cell: Cell) -> Predict:
     model = Model.of(cell, scaling)
     if model.inputs > MOST_INPUTS:
         raise Skip(
-            f"{model.inputs:,} distinct inputs are more than {MOST_INPUTS:,}, and each step needs all"
+            f"{model.inputs:,} distinct inputs are more than {MOST_INPUTS:,}, and each step "
+            "needs all"
         )
     start = Descent.of(cell, model.inputs, START_STEPS).minimise(
         lambda w, rows, done: model.energy(w, rows, warm_up(done)),

@@ -10,8 +10,7 @@ from scipy.optimize import minimize
 from sklearn.gaussian_process import GaussianProcessClassifier, GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, ConstantKernel
 
-from uqbench import Cell, Floats, Normal, Predict, Replicates, Scaling, Skip
-from uqbench_methods.classifier import fit_classifier
+from uqbench import Cell, Floats, Normal, Predict, Replicates, Scaling, Skip, fit_classifier
 
 JITTER = 1e-10  # times the signal variance, so that noise-free data can still be factorised
 CHUNK = 2048
@@ -114,7 +113,7 @@ def _classifier(cell: Cell) -> Predict:
     _check_size(cell, len(cell.train), "rows")
     d = cell.train.x.shape[1]
     kernel = ConstantKernel(10, (1e-2, 1e3)) * RBF(np.full(d, np.sqrt(d)), (1e-2, 1e3))
-    return fit_classifier(cell, GaussianProcessClassifier(kernel))
+    return fit_classifier(GaussianProcessClassifier(kernel), cell.train, Scaling.of(cell.train))
 
 
 def _check_size(cell: Cell, size: int, unit: str) -> None:

@@ -8,10 +8,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from uqbench import Cell, Floats, Normal, Predict
+from uqbench import Cell, Predict, Scaling
 from uqbench_methods.networks.keras_loop import KerasLoop
 from uqbench_methods.networks.plain import train_plainly
-from uqbench_methods.networks.recipe import Recipe, as_table, layer_sizes, mean_and_variance
+from uqbench_methods.networks.predictor import Predictor
+from uqbench_methods.networks.recipe import Recipe, as_table, layer_sizes
 from uqbench_methods.networks.training import fit_networks
 
 
@@ -25,15 +26,16 @@ def fit(cell: Cell) -> Predict:
 
 def paper(cell: Cell) -> Predict:
     """Raw rows, ELU, the plain Gaussian NLL and RMSProp."""
-    train = cell.train
+    train, d = cell.train, cell.train.x.shape[1]
+    scaling = (
+        Scaling.of(train)
+        if cell.params["standardize"]
+        else Scaling(np.zeros(d), np.ones(d), (0, 1))
+    )
     recipe = Recipe(layer_sizes(cell, outputs=2), "normal", activation="elu", optimizer="rmsprop")
-    table = as_table(train.x, np.column_stack([train.y, np.zeros(len(train))]), np.ones(len(train)))
-    network = train_plainly(cell, KerasLoop, recipe, table)
-
-    def predict(x: Floats) -> Normal:
-        return Normal(*mean_and_variance(network(x)[0]))
-
-    return predict
+    targets = np.column_stack([scaling.targets(train.y), np.zeros(len(train))])
+    table = as_table(scaling.inputs(train.x), targets, np.ones(len(train)))
+    return Predictor(train_plainly(cell, KerasLoop, recipe, table), scaling)
 
 
 def paper_many(cells: Sequence[Cell]) -> list[Predict]:

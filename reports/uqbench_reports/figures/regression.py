@@ -79,7 +79,11 @@ def galleries(problem: Ranked, looks: Looks, level: float) -> Iterator[Gallery]:
 
 
 def calibration(problem: Ranked, looks: Looks) -> list[Panel]:
-    curves = {m: c for m in leading(problem) if (c := problem.sketches[m].calibration) is not None}
+    curves = {
+        m: c / problem.sketches[m].repeats
+        for m in leading(problem)
+        if (c := problem.sketches[m].calibration) is not None
+    }
 
     def draw(axes: Axes) -> None:
         axes.axline((0, 0), (1, 1), color=GREY, linewidth=0.8)

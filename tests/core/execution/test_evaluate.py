@@ -159,7 +159,7 @@ def test_devices(monkeypatch, linear):
     able, blind = (
         linear(devices=("cpu", "cuda"), sees_device=lambda d, s=s: s) for s in (True, False)
     )
-    monkeypatch.setattr(devices, "present", lambda device: device != "mps")
+    monkeypatch.setattr(devices, "gpus", lambda: ("0",))
 
     def used(method, device):
         return uqbench.run(

@@ -13,7 +13,7 @@ METRIC = """
     import uqbench
     @uqbench.hookimpl
     def uqbench_metrics():
-        return [uqbench.Metric("mean_var", lambda case: case.prediction.var.mean(), better="higher")]
+        return [uqbench.Metric("mean_var", lambda c: c.prediction.var.mean(), better="higher")]
 """
 
 

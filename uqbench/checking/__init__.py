@@ -1,0 +1,1 @@
+"""Trying a method for the mistakes that others have shipped."""
