@@ -32,7 +32,7 @@ def from_estimator(name: str, estimator: Any, **fields: Any) -> Method:
         if isinstance(value, int | float | str | None) and not key.endswith("random_state")
     }
     package = type(estimator).__module__.partition(".")[0]
-    defaults = {
+    defaults: dict[str, Any] = {
         "description": type(estimator).__name__,
         "tasks": ("classification" if hasattr(estimator, "predict_proba") else "regression",),
         "params": plain,

@@ -49,12 +49,13 @@ def as_problem(function: Function, default: bool = False) -> uqbench.Problem:
 def build_source(function: Function, **params: Any) -> uqbench.Source:
     formula = partial(function.formula, **{name: params.pop(name) for name in function.params})
     experiment = Experiment(replace(function, formula=formula), **params)
+    low: Any = function.low
     return uqbench.Source(
         experiment.split,
         bounds=experiment.box,
         draw_inputs=partial(experiment.inputs, design=experiment.design),
         observe=experiment.observe,
-        observe_low=(lambda x, rng: low(x)) if (low := function.low) else None,
+        observe_low=(lambda x, rng: low(x)) if low else None,
         truth=experiment.truth,
         input_names=function.inputs,
         classes=experiment.class_names,

@@ -1,5 +1,6 @@
 """Watching a fit, inside its worker, for what its predictions cannot show."""
 
+import pickle
 import random
 import sys
 from collections.abc import Callable
@@ -37,4 +38,4 @@ def watched(fit: Callable[[Cell], Predict] | str, cell: Cell) -> Predict:
 def _global_streams() -> tuple[Any, ...]:
     torch = sys.modules.get("torch")
     state = torch.get_rng_state().numpy().tobytes() if torch else b""
-    return repr(np.random.get_bit_generator().state), random.getstate(), state
+    return pickle.dumps(np.random.get_state()), random.getstate(), state  # noqa: NPY002

@@ -160,9 +160,8 @@ class Pool:
                     "failed", message=f"it flooded its output with over {MOST_OUTPUT // 10**6} MB"
                 )
             elif done:
-                failure = (error := future.exception()) and Outcome(
-                    "failed", message=explain(error)
-                )
+                error = future.exception()
+                failure = Outcome("failed", message=explain(error)) if error else None
             elif slot is greediest:
                 failure = Outcome(
                     "failed",

@@ -119,6 +119,8 @@ class Metric(Record):
     description: str = ""
     tasks: Sequence[Task] = ("regression",)
     better: Literal["lower", "higher", "nearer the level"] = "lower"
+    ratios: bool = False
+    """Whether it is positive and compared by ratio, as an error is."""
 
     def __post_init__(self) -> None:
         super().__post_init__()

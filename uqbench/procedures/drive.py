@@ -51,13 +51,13 @@ def drive_waves(
             asked: dict[K, Sequence[Job]] = {}
             for k, procedure in wave.items():
                 yield from _advance(procedure, k, None, asked)
-            bar.total -= len(wave)  # each was expected to take one fit
+            total -= len(wave)  # each was expected to take one fit
             while asked:
                 places = [(k, i, len(jobs)) for k, jobs in asked.items() for i in range(len(jobs))]
                 jobs = [job for jobs in asked.values() for job in jobs]
                 answers: dict[K, dict[int, Outcome]] = {k: {} for k in asked}
                 asked.clear()
-                bar.total += len(jobs)
+                bar.total = total = total + len(jobs)
                 for position, outcome in evaluator.evaluate(jobs):
                     k, i, wanted = places[position]
                     answers[k][i] = outcome

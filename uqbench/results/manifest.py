@@ -73,7 +73,7 @@ def describe_run(plan: Plan, devices: dict[str, str]) -> dict[str, Any]:
             **{p.name.partition(":")[0]: p.version for p in plan.registry.plugins if p.version},
         },
         "hardware": {
-            "platform": platform.platform(),
+            "platform": f"{platform.system()} {platform.machine()}",
             "processor": _processor(),
             "cores": os.cpu_count(),
             "memory_gb": round(psutil.virtual_memory().total / 2**30, 1),

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import scipy
@@ -38,12 +38,23 @@ class Estimate:
         return float(_variance_of_mean(self.values, self.bootstrap)[0] ** 0.5)
 
 
-def tied_with(best: str, methods: Mapping[str, Estimate], problem: ProblemData) -> set[str]:
+def tied_with(
+    best: str, methods: Mapping[str, Estimate], problem: ProblemData, ratios: bool = False
+) -> set[str]:
     """The methods that a paired t-test does not separate from `best`.
 
     Holm's correction counts every pair, because the best was itself picked from the scores.
+    With `ratios`, positive scores are compared as logarithms, whose spread is far more even.
     """
-    p = {name: _p_value(e, methods[best], problem) for name, e in methods.items() if name != best}
+    scores = np.array([estimate.values for estimate in methods.values()])
+    pooled = None
+    if problem.sampling != "fixed" and np.isfinite(scores).all():
+        scores = np.log(scores) if ratios and (scores > 0).all() else scores
+        methods = {
+            n: replace(e, values=v) for (n, e), v in zip(methods.items(), scores, strict=True)
+        }
+        pooled = _pooled_variance(scores)
+    p = {n: _p_value(e, methods[best], problem, pooled) for n, e in methods.items() if n != best}
     pairs, tied = math.comb(len(methods), 2), set(methods)
     for step, name in enumerate(sorted(p, key=p.__getitem__)):
         if p[name] > ALPHA / (pairs - step):
@@ -65,18 +76,37 @@ def critical_difference(methods: int, problems: int) -> float:
     return float(studentized * math.sqrt(methods * (methods + 1) / (12 * problems)))
 
 
-def _p_value(a: Estimate, b: Estimate, problem: ProblemData) -> float:
+def _pooled_variance(scores: Floats) -> tuple[float, float] | None:
+    """Of the mean difference between two of the rows, and its degrees of freedom, reduced for
+    rows that differ in their spread (Greenhouse and Geisser, 1959)."""
+    residuals = scores - scores.mean(axis=0) - scores.mean(axis=1, keepdims=True) + scores.mean()
+    (methods, repeats), squares = scores.shape, np.linalg.svd(residuals, compute_uv=False) ** 2
+    if min(methods, repeats) < 3 or not squares.any():
+        return None
+    variance = 2 * squares.sum() / ((methods - 1) * (repeats - 1) * repeats)
+    return float(variance), float((repeats - 1) / np.sum((squares / squares.sum()) ** 2))
+
+
+def _p_value(
+    a: Estimate, b: Estimate, problem: ProblemData, pooled: tuple[float, float] | None
+) -> float:
     if not (math.isfinite(a.mean) and math.isfinite(b.mean)):
         return float(a.mean == b.mean)
     differences, trial = a.values - b.values, problem.trials[0]
     variance, df = _variance_of_mean(
         differences, a.bootstrap - b.bootstrap, len(trial.test.replicates)
     )
-    if problem.sampling == "resplit":  # splits of one table overlap (Nadeau and Bengio, 2003)
-        variance *= 1 + len(differences) * len(trial.test) / len(trial.train)
-    if not variance > (1e-9 * differences.mean()) ** 2:  # the same in every repeat: a sign test
-        return 2.0 ** (1 - len(differences)) if differences.mean() else 1.0
-    return float(2 * scipy.special.stdtr(df, -abs(differences.mean()) / math.sqrt(variance)))
+    gap = differences.mean()
+    if not variance > (1e-9 * gap) ** 2:  # the same in every repeat: a sign test
+        return 2.0 ** (1 - len(differences)) if gap > 0 else 1.0
+    # Splits of one table overlap, so their scores vary too little (Nadeau and Bengio, 2003).
+    overlap = 1 + (problem.sampling == "resplit") * len(differences) * len(trial.test) / len(
+        trial.train
+    )
+    # A few repeats say little about one pair's spread. All pairs say more, but lend only the
+    # degrees of freedom: the variance is never taken to be less than the pair's own.
+    tests = [(variance, df), *([(max(variance, pooled[0]), pooled[1])] if pooled else [])]
+    return min(float(2 * scipy.special.stdtr(n, -gap / math.sqrt(v * overlap))) for v, n in tests)
 
 
 def _variance_of_mean(

@@ -183,13 +183,18 @@ def _by_row(case: Case[ClassProbabilities]) -> Floats:
 def uqbench_metrics() -> list[Metric]:
     classes = TASKS[1:]
     return [
-        Metric("kl", kl, description="KL divergence from the test replicates' normal"),
-        Metric("kl_true", kl_true, description="KL divergence from the true mean and variance"),
+        Metric("kl", kl, ratios=True, description="KL divergence from the test replicates' normal"),
+        Metric(
+            "kl_true",
+            kl_true,
+            ratios=True,
+            description="KL divergence from the true mean and variance",
+        ),
         Metric("r2", r2, description="R² of the mean against replicate means", better="higher"),
         Metric("accuracy", accuracy, description="Share correct", tasks=classes, better="higher"),
-        Metric("rmse", rmse, description="Root mean squared error of the mean"),
+        Metric("rmse", rmse, ratios=True, description="Root mean squared error of the mean"),
         Metric("nll", nll, description="Negative log likelihood of the test rows", tasks=TASKS),
-        Metric("crps", crps, description="Continuous ranked probability score"),
+        Metric("crps", crps, ratios=True, description="Continuous ranked probability score"),
         Metric(
             "coverage",
             coverage,
@@ -197,8 +202,15 @@ def uqbench_metrics() -> list[Metric]:
             tasks=TASKS,
             better="nearer the level",
         ),
-        Metric("interval_width", interval_width, description="Mean width of that interval"),
-        Metric("interval_score", interval_score, description="Width plus a penalty for misses"),
+        Metric(
+            "interval_width", interval_width, ratios=True, description="Mean width of that interval"
+        ),
+        Metric(
+            "interval_score",
+            interval_score,
+            ratios=True,
+            description="Width plus a penalty for misses",
+        ),
         Metric(
             "interval_corr",
             interval_corr,
@@ -210,7 +222,13 @@ def uqbench_metrics() -> list[Metric]:
             calibration_error,
             description="Mean gap between coverage and level, over all levels",
         ),
-        Metric("brier", brier, description="Squared error of the probabilities", tasks=classes),
+        Metric(
+            "brier",
+            brier,
+            ratios=True,
+            description="Squared error of the probabilities",
+            tasks=classes,
+        ),
         Metric("ece", ece, description="Gap between confidence and accuracy", tasks=classes),
         Metric("set_size", set_size, description="Mean classes in a prediction set", tasks=classes),
     ]

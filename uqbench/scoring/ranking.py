@@ -52,7 +52,11 @@ def rank_problem(scorer: Scorer, rank_by: str | None) -> Ranked:
         notes.append(f"{metric.name} is undefined for {', '.join(lacking)}, ranked last for that.")
     losses = {m: _as_loss(e, metric, scorer.level) for m, e in defined.items()}
     means = {m: e.mean for m, e in losses.items()}
-    tied = tied_with(min(means, key=means.__getitem__), losses, problem) if losses else set()
+    tied = (
+        tied_with(min(means, key=means.__getitem__), losses, problem, metric.ratios)
+        if losses
+        else set()
+    )
     # Whoever has no score takes the last place, so that nothing is gained by failing.
     ranks = dict.fromkeys(methods, len(methods))
     order = np.sort(list(means.values()))

@@ -58,7 +58,7 @@ def rank_entries(study: Study, problem: ProblemData, rows: Sequence[Row]) -> lis
     }
     order = sorted(loss.mean for loss in losses.values())
     tied = (
-        tied_with(min(losses, key=lambda key: losses[key].mean), losses, problem)
+        tied_with(min(losses, key=lambda key: losses[key].mean), losses, problem, by != "nll")
         if losses
         else set()
     )

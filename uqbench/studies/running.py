@@ -56,7 +56,9 @@ def study(name: str, /, **options: Any) -> StudyResults:
             prepared[contest] = design.prepare(plan, contest, settings)
 
     with session(plan) as (evaluator, devices):
-        manifest = describe_run(plan, devices) | {"study": {"name": name, **_identity(settings)}}
+        manifest: dict[str, Any] = describe_run(plan, devices) | {
+            "study": {"name": name, **_identity(settings)}
+        }
         manifest["command"] = _command(name, given, manifest["command"])
         folder = claim_folder(plan, manifest, evaluator)
         procedures = [

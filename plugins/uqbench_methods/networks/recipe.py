@@ -130,7 +130,7 @@ def collapsed_table(data: Dataset, scaling: Scaling, weights: Floats | None = No
     """A row for each distinct input, standardised. Its weight is the sum of its rows'."""
     weights = np.ones(len(data)) if weights is None else weights + 1e-12 * weights.mean()
     index = data.replicates.index
-    total = np.bincount(index, weights)
+    total = np.bincount(index, weights).astype(float)
 
     def average(values: Floats) -> Floats:
         return np.asarray(np.bincount(index, weights * values) / total)

@@ -7,7 +7,7 @@ import uqbench
 from uqbench import Normal, Outcome, Quantiles
 from uqbench.data.trials import ProblemData
 from uqbench.scoring import metrics
-from uqbench.scoring.estimates import critical_difference
+from uqbench.scoring.estimates import Estimate, critical_difference, tied_with
 from uqbench.scoring.ranking import overall, rank_problem
 from uqbench.scoring.scores import Scorer
 
@@ -156,3 +156,18 @@ def test_a_broken_metric_costs_only_its_column():
     problem = ranked(fresh(), {"a": off_by(0)}, measured=[*METRICS, broken])
     assert "broken failed: ZeroDivisionError" in problem.notes[0]
     assert problem.rows[0]["kl"] > 0
+
+
+@pytest.mark.parametrize("repeats", [3, 5])
+@pytest.mark.parametrize(
+    "spreads", [[1] * 3, [1] * 5, [1] * 12, [1, 1, 1, 1, 8], [1, 2, 4, 8, 16], [1] * 8 + [6] * 3]
+)
+def test_ties_hold_their_level_when_methods_differ_in_their_spread(rng, repeats, spreads):
+    problem, wrong = ProblemData.draw("p", fresh(), repeats, 0), 0
+    for _ in range(2000):
+        scores = (
+            rng.normal(size=repeats) * 5 + rng.normal(size=(len(spreads), repeats)) * np.c_[spreads]
+        )
+        field = {str(k): Estimate(values, np.empty(0)) for k, values in enumerate(scores)}
+        wrong += len(tied_with(str(scores.mean(axis=1).argmin()), field, problem)) < len(field)
+    assert wrong / 2000 <= 0.06
