@@ -72,10 +72,17 @@ class Race:
         [(label, facts)] = json.loads(Path("ours/manifest.json").read_text())["problems"].items()
         self.trials = load_problem(Path("ours"), 0, label, facts).trials
 
-    def against(self, peer, repeats, settings=({},), python=sys.executable, name=None):
-        """Gives the speed ratio, and our and the peer's median score on the same fits."""
-        seconds, theirs = [], []
-        fits = [(trial, each) for trial in self.trials[:repeats] for each in settings]
+    def against(self, peer, fits, python=sys.executable, name=None):
+        """`fits` hold our label (`None` for the only one), the repeat and the peer's settings.
+        Gives the speed ratio, and our and the peer's median score on those fits."""
+        theirs, rows = [], self.scores.set_index(["method", "repeat"])[self.metric]
+        ours = np.median(
+            [
+                rows.iloc[repeat] if label is None else rows[label, repeat]
+                for label, repeat, _ in fits
+            ]
+        )
+        fits = [(self.trials[repeat], settings) for _, repeat, settings in fits]
         arrays = {
             f"{k}{part}": a
             for k, (t, _) in enumerate(fits)

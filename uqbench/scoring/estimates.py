@@ -78,13 +78,15 @@ def critical_difference(methods: int, problems: int) -> float:
 
 def _pooled_variance(scores: Floats) -> tuple[float, float] | None:
     """Of the mean difference between two of the rows, and its degrees of freedom, reduced for
-    rows that differ in their spread (Greenhouse and Geisser, 1959)."""
+    rows that differ in their spread (Huynh and Feldt, 1976)."""
     residuals = scores - scores.mean(axis=0) - scores.mean(axis=1, keepdims=True) + scores.mean()
     (methods, repeats), squares = scores.shape, np.linalg.svd(residuals, compute_uv=False) ** 2
     if min(methods, repeats) < 3 or not squares.any():
         return None
     variance = 2 * squares.sum() / ((methods - 1) * (repeats - 1) * repeats)
-    return float(variance), float((repeats - 1) / np.sum((squares / squares.sum()) ** 2))
+    seen = 1 / np.sum((squares / squares.sum()) ** 2)  # independent contrasts, underestimated
+    unbiased = (repeats * seen - 2) / max(repeats - 1 - seen, 1e-9)
+    return float(variance), float((repeats - 1) * min(unbiased, 2 * seen, methods - 1))
 
 
 def _p_value(
