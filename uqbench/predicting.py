@@ -81,7 +81,7 @@ def predict(
         tuned = f", tuned to {outcomes[position].tuned}" * bool(outcomes[position].tuned)
         say(f"{label}: predicted by {winners[label]}{tuned}, from {len(reading.data):,} rows.")
         if outside.any():
-            say(f"{label}: {outside.sum():,} rows lie outside the range of the training inputs.")
+            say(f"{label}: rows outside the range of the training inputs: {outside.sum():,}.")
     given = table.cells.reset_index(drop=True).rename(
         columns={name: f"{name} (given)" for name in made}
     )

@@ -98,10 +98,7 @@ class Race:
                 theirs.append(getattr(metrics, self.metric)(case))
             seconds = out["seconds"]
         ratio = seconds.mean() * len(self.scores) / self.seconds
-        ours, theirs = (
-            self.scores[self.scores.repeat < repeats][self.metric].median(),
-            np.median(theirs),
-        )
+        theirs = np.median(theirs)
         self.benchmark.extra_info[name or peer] = {"ratio": ratio, "ours": ours, "theirs": theirs}
         LINES.append(
             f"{self.benchmark.name}: {len(self.scores)} fits in {self.seconds:.1f} s; "
