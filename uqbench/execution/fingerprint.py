@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.machinery import PathFinder
 from importlib.metadata import distributions
-from importlib.util import find_spec, resolve_name
+from importlib.util import resolve_name
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -47,6 +47,42 @@ def fingerprint(method: Method) -> Fingerprint:
     return Fingerprint(digest.hexdigest(), frozenset(files))
 
 
+def pickled(method: Method, plugin_module: str) -> bytes:
+    """With modules that a worker could not import, such as a test file's, sent by value."""
+    registered: list[ModuleType] = []
+    try:
+        while True:
+            pickler = _Recorder(buffer := io.BytesIO())
+            pickler.dump(method)
+            modules = (
+                sys.modules.get(name) for name in pickler.modules - {"__main__", plugin_module}
+            )
+            hidden = [
+                module
+                for module in modules
+                if module and module not in registered and _is_hidden(module)
+            ]
+            if not hidden:
+                return buffer.getvalue()
+            registered += hidden
+            for module in hidden:
+                cloudpickle.register_pickle_by_value(module)
+    finally:
+        for module in registered:
+            cloudpickle.unregister_pickle_by_value(module)
+
+
+def _is_hidden(module: ModuleType) -> bool:
+    file, name = getattr(module, "__file__", None), module.__name__
+    if not file or name.partition(".")[0] in sys.stdlib_module_names or _is_installed(Path(file)):
+        return False
+    return _importable(name) is None
+
+
+def _is_installed(path: Path) -> bool:
+    return bool({"site-packages", "dist-packages"} & set(path.parts))
+
+
 def library_versions(packages: Iterable[str]) -> dict[str, str]:
     """The versions of the distributions that install these top-level packages."""
     return dict(sorted(pair for package in packages for pair in _providers(package)))
@@ -81,7 +117,7 @@ def _walk(modules: set[str], own: set[str], loaded: set[str]) -> tuple[set[str],
             package = name.partition(".")[0]
             if package in sys.stdlib_module_names or not (top := _locate(package)):
                 continue
-            if package not in own_packages and {"site-packages", "dist-packages"} & {*top.parts}:
+            if package not in own_packages and _is_installed(top):
                 parts.add(repr(_providers(package)))
             elif (file := _locate(name)) and file.is_file():
                 source = file.read_bytes()
@@ -97,13 +133,14 @@ def _walk(modules: set[str], own: set[str], loaded: set[str]) -> tuple[set[str],
 
 def _locate(name: str) -> Path | None:
     """A module's file, or a namespace package's folder. `find_spec("a.b")` would import `a`."""
-    if file := getattr(sys.modules.get(name), "__file__", None):
-        return Path(file)
+    file = getattr(sys.modules.get(name), "__file__", None)
+    return Path(file) if file else _importable(name)
+
+
+def _importable(name: str) -> Path | None:
+    """Where a new process would find it."""
     package, *children = name.split(".")
-    try:
-        spec = find_spec(package)
-    except ValueError:
-        return None
+    spec = next(filter(None, (finder.find_spec(package, None) for finder in sys.meta_path)), None)
     for child in children:
         folders = spec and spec.submodule_search_locations
         spec = PathFinder.find_spec(child, list(folders)) if folders else None

@@ -9,15 +9,15 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter
 
-import cloudpickle
 import numpy as np
 
 from uqbench.arrays import Floats, frozen
 from uqbench.data.dataset import Dataset
 from uqbench.errors import Skip, UsageError, describe
+from uqbench.execution.fingerprint import pickled
 from uqbench.execution.job import Outcome
 from uqbench.files import replacing
-from uqbench.plugins.loading import load, load_file
+from uqbench.plugins.loading import load, load_file, module_name
 from uqbench.plugins.records import Cell, Method, Predict
 from uqbench.predictions.base import Prediction
 from uqbench.predictions.classification import ClassProbabilities
@@ -46,7 +46,11 @@ class Parcel:
             if home and f.is_relative_to(home)
         ]
         try:
-            return cls(cloudpickle.dumps(method), plugin_file, tuple(sorted(sources)))
+            return cls(
+                pickled(method, module_name(plugin_file) if plugin_file else ""),
+                plugin_file,
+                tuple(sorted(sources)),
+            )
         except (TypeError, pickle.PicklingError) as error:
             raise UsageError(
                 f"{method.name} cannot be sent to a worker process ({error}); create such objects "

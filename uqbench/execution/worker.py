@@ -16,6 +16,7 @@ from typing import Any, TypeVar
 
 import psutil
 from loky import ProcessPoolExecutor
+from loky.backend.context import LokyContext
 
 from uqbench.errors import describe
 
@@ -50,6 +51,7 @@ class Worker:
         self._output, self._output_path = tempfile.mkstemp(prefix="uqbench-", suffix=".log")
         self._executor = ProcessPoolExecutor(
             max_workers=1,
+            context=LokyContext(),  # by name it would be joblib's copy, if that was imported later
             env=_ENVIRONMENT | {"CUDA_VISIBLE_DEVICES": gpu},
             initializer=_start,
             initargs=(os.getpid(), self._output_path),

@@ -16,10 +16,14 @@ def load(function: Callable[P, T] | str) -> Callable[P, T]:
     return resolve_name(function) if isinstance(function, str) else function
 
 
+def module_name(path: Path) -> str:
+    return f"uqbench_plugin_{hashlib.sha256(bytes(path)).hexdigest()[:12]}"
+
+
 def load_file(path: Path, folder: Path | None = None) -> ModuleType:
     """Run a plugin file afresh, or its copy in `folder`, under a module name that is the same in
     every process."""
-    module = ModuleType(f"uqbench_plugin_{hashlib.sha256(bytes(path)).hexdigest()[:12]}")
+    module = ModuleType(module_name(path))
     path = folder / path.name if folder else path
     module.__file__ = str(path)
     sys.modules[module.__name__] = module
