@@ -12,6 +12,7 @@ from uqbench.data.trials import ProblemData
 from uqbench.scoring.scores import Score
 
 ALPHA = 0.05
+SECOND_LOOK = 1.25  # the price of taking the better of two much alike tests, found by simulation
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,7 +109,8 @@ def _p_value(
     # A few repeats say little about one pair's spread. All pairs say more, but lend only the
     # degrees of freedom: the variance is never taken to be less than the pair's own.
     tests = [(variance, df), *([(max(variance, pooled[0]), pooled[1])] if pooled else [])]
-    return min(float(2 * scipy.special.stdtr(n, -gap / math.sqrt(v * overlap))) for v, n in tests)
+    p = min(float(2 * scipy.special.stdtr(n, -gap / math.sqrt(v * overlap))) for v, n in tests)
+    return p * SECOND_LOOK ** (len(tests) - 1)
 
 
 def _variance_of_mean(
