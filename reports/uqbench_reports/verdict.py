@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Sequence
+from itertools import accumulate
 
 from uqbench import Ranked, Results
 from uqbench_reports.numbers import number
 from uqbench_reports.tables import Row
 
 ENOUGH_REPEATS = 5
-MOST_NAMES = 6
+NAMES_LENGTH = 90  # characters, past which the rest of a list is counted
 
 
 def verdicts(results: Results) -> list[tuple[str, str]]:
@@ -60,7 +61,8 @@ def _sentences(problem: Ranked, level: float) -> list[str]:
 
 def names(rows: Sequence[Row]) -> str:
     labels = [row["method"] for row in rows]
-    if len(labels) > MOST_NAMES:
-        labels[MOST_NAMES - 1 :] = [f"{len(labels) - MOST_NAMES + 1} more"]
+    fit = max(1, sum(end <= NAMES_LENGTH for end in accumulate(len(label) + 2 for label in labels)))
+    if len(labels) > fit + 1:
+        labels[fit:] = [f"{len(labels) - fit} more"]
     separator = "; " if any(", " in label for label in labels) else ", "
     return " and ".join(filter(None, [separator.join(labels[:-1]), labels[-1]]))

@@ -110,12 +110,15 @@ def short(text: str, most: int = 34) -> str:
 
 
 def legend_beside(axes: Axes, entries: dict[str, Any]) -> None:
-    axes.legend(
-        entries.values(),
-        [short(label, 26) for label in entries],
-        loc="upper left",
-        bbox_to_anchor=(1, 1),
-    )
+    labels = [short(label, 34) for label in entries]
+    size = min(7.5, 190 / max(map(len, labels)))  # so that the longest fits the margin
+    where: dict[str, Any] = {
+        "loc": "upper left",
+        "bbox_to_anchor": (1, 1),
+        "handlelength": 1.4,
+        "borderaxespad": 0.2,
+    }
+    axes.legend(entries.values(), labels, fontsize=size, **where)
 
 
 def logarithmic(axis: XAxis | YAxis, values: Floats) -> None:
