@@ -1,6 +1,7 @@
-# Each target first creates the environment in .venv, if it is missing or out of date.
+# Each target first creates the environment in venv/, if it is missing or out of date.
+# Not .venv: tox keeps a file of that name.
 PYTHON ?= python3
-VENV ?= .venv
+VENV ?= venv
 BIN := $(VENV)/bin
 
 .PHONY: run test lint benchmarks clean
