@@ -123,6 +123,8 @@ __all__ = [
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
+        if name == "studies":
+            return import_module("uqbench.studies")
         if name not in _LAZY:
             raise AttributeError(f"module 'uqbench' has no attribute {name!r}")
         return getattr(import_module(f"uqbench.{_LAZY[name]}"), name)

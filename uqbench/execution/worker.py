@@ -104,6 +104,8 @@ def explain(error: BaseException) -> str:
 
 def _start(parent: int, output: str) -> None:
     descriptor = os.open(output, os.O_WRONLY | os.O_APPEND)
+    with suppress(OSError):  # now, so that a killed run leaves no file; Windows waits for `stop`
+        Path(output).unlink()
     for stream in (sys.stdout, sys.stderr):
         os.dup2(descriptor, stream.fileno())
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent handles Ctrl-C and stops us
