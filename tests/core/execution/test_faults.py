@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 import tracemalloc
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -104,14 +105,14 @@ def test_each_fault_is_named_and_costs_only_its_own_cells(cli, write, monkeypatc
 def test_a_stopped_run_leaves_no_worker_and_resumes(write, stop, options):
     write("p.py", PLUGIN), write("stall", "")
     words = "--repeats", "6", "--jobs", "1", *options
-    with start(*words) as run:
+    with start(*words) as run, ExitStack() as cleanup:
+        cleanup.callback(run.kill)
         wait_until(
             lambda: Path("stalled").exists() and len(list(Path().glob("**/predictions/*.npz"))) == 3
         )
         family = psutil.Process(run.pid).children(recursive=True)
-        assert not any(
-            process.net_connections() for process in (psutil.Process(run.pid), *family)
-        )  # no port
+        with_sockets = {socket.pid for socket in psutil.net_connections()}
+        assert not with_sockets & {run.pid, *(process.pid for process in family)}
         (os.killpg if stop == signal.SIGINT else os.kill)(run.pid, stop)
         assert "Traceback" not in run.communicate(timeout=60)[1]
     assert run.returncode == (130 if stop == signal.SIGINT else -9)
