@@ -1,6 +1,7 @@
 """One warm worker process. Each has an executor of its own, so that its death fails no other."""
 
 import ctypes
+import math
 import os
 import re
 import signal
@@ -15,7 +16,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import psutil
-from loky import ProcessPoolExecutor
+from loky import ProcessPoolExecutor, process_executor
 from loky.backend.context import LokyContext
 
 from uqbench.errors import describe
@@ -108,6 +109,9 @@ def _start(parent: int, output: str) -> None:
         Path(output).unlink()
     for stream in (sys.stdout, sys.stderr):
         os.dup2(descriptor, stream.fileno())
+    # loky retires a worker that has grown by 300 MB, which importing a framework does. The pool
+    # watches memory itself.
+    process_executor._MAX_MEMORY_LEAK_SIZE = math.inf
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent handles Ctrl-C and stops us
     if sys.platform == "linux":  # the kernel can end even a worker that never releases the GIL
         ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)

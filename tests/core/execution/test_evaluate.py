@@ -176,3 +176,15 @@ def test_devices(monkeypatch, linear):
         used(blind, "cuda")
     with pytest.raises(uqbench.UsageError, match="no mps device"):
         used(able, "mps")
+
+
+def test_a_worker_that_grows_as_a_framework_makes_it_stays_warm():
+    def fit(cell):
+        vars(sys).setdefault("ballast", np.ones(50_000_000))
+        time.sleep(0.7)
+        return flat(os.getpid())
+
+    method = Method("m", fit)
+    outcomes = uqbench.evaluate([job(method, seed=seed) for seed in range(4)], jobs=1)
+    assert [outcome.status for outcome in outcomes] == ["ok"] * 4
+    assert len({outcome.prediction.mean[0] for outcome in outcomes}) == 1

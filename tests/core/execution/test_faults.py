@@ -166,6 +166,7 @@ def test_memory_grows_by_little_more_than_the_rows_of_the_table(linear):
         uqbench.run(methods=linear(), problems="ishigami", repeats=repeats, cache=False)
         return tracemalloc.get_traced_memory()[1], tracemalloc.stop()
 
+    peak(1)  # imports
     assert (peak(350)[0] - peak(150)[0]) / 200 < 15_000  # a repeat's data alone takes 180,000 bytes
 
 
