@@ -2,89 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
-from uqbench.arrays import Floats
-from uqbench.data.dataset import Dataset, Task
+from uqbench.checking.bench import CLASS_CUTS, NOISE_SD, POINTS, Bench, Mistake, finished
+from uqbench.checking.comparing import centre_and_sd, differ, members_of
+from uqbench.data.dataset import Dataset
 from uqbench.data.seeds import derive_rng
 from uqbench.errors import Skip
-from uqbench.execution.job import Job, Outcome
-from uqbench.plugins.records import Cell, Method
-from uqbench.predictions.classification import ClassProbabilities
 from uqbench.procedures.drive import Procedure, together
-
-NOISE_SD, ROWS = 0.5, 500
-POINTS = np.linspace(-1.5, 1.5, ROWS)[
-    :, None
-]  # as many as the training rows, which has fooled some
-
-
-class Mistake(Exception):
-    pass
-
-
-@dataclass(frozen=True, eq=False)
-class Bench:
-    """The method, and data on which every sound method does well: y = x + N(0, 0.5²)."""
-
-    template: Job
-    task: Task
-    original: Method
-    """The template's method is this one watched, never batched, and refitted for each seed."""
-
-    def data(self, rows: int = ROWS, name: str = "line") -> Dataset:
-        rng = derive_rng("check", name)
-        x = rng.uniform(-2, 2, (rows, 1))
-        y = x[:, 0] + rng.normal(0, NOISE_SD, rows)
-        return (
-            Dataset(x, y)
-            if self.task == "regression"
-            else Dataset(x, np.digitize(y, [-0.7, 0.7]), ("a", "b", "c"))
-        )
-
-    def job(self, train: Dataset, points: Floats = POINTS, seed: int = 0, **extra: Floats) -> Job:
-        cell = Cell(train, self.template.cell.params, seed, self.template.cell.device)
-        return replace(self.template, cell=cell, queries=points, extra_queries=extra)
-
-    def fit(
-        self, train: Dataset | None = None, points: Floats = POINTS, seed: int = 0, **extra: Floats
-    ) -> Procedure[Any]:
-        [outcome] = yield [self.job(train or self.data(), points, seed, **extra)]
-        return finished(outcome)
-
-
-def finished(outcome: Outcome) -> Outcome:
-    if outcome.status == "skipped":
-        raise Skip(outcome.message)
-    if outcome.status != "ok":
-        raise Mistake(outcome.message)
-    return outcome
-
-
-def centre_and_sd(prediction: Any) -> tuple[Floats, Floats]:
-    if isinstance(prediction, ClassProbabilities):
-        return prediction.probabilities, np.full_like(prediction.probabilities, 0.25)
-    if prediction.var is not None:
-        return prediction.mean, prediction.sd
-    if (interval := prediction.interval(0.5)) is None:
-        raise Skip("its quantiles do not reach a central interval of 0.5")
-    return prediction.quantile(0.5), (interval[1] - interval[0]) / 1.349
-
-
-def differ(a: Any, b: Any, tolerance: float = 1e-3) -> bool:
-    """By more than this share of the predicted sd."""
-    (centre, sd), (other_centre, other_sd) = centre_and_sd(a), centre_and_sd(b)
-    return bool((np.abs([centre - other_centre, sd - other_sd]) > tolerance * sd).any())
-
-
-def members_of(prediction: Any) -> Floats | None:
-    members = next(
-        (getattr(prediction, name) for name in ("means", "members") if hasattr(prediction, name)),
-        (),
-    )
-    return np.reshape(members, (len(members), -1)) if len(members) > 1 else None
 
 
 def shapes(bench: Bench) -> Procedure[None]:
@@ -112,9 +38,8 @@ def inputs(bench: Bench) -> Procedure[None]:
 def mean(bench: Bench) -> Procedure[None]:
     centre = centre_and_sd((yield from bench.fit()).prediction)[0]
     if bench.task == "classification":
-        if (
-            right := np.mean(centre.argmax(axis=1) == np.digitize(POINTS[:, 0], [-0.7, 0.7]))
-        ) < 0.6:
+        right = np.mean(centre.argmax(axis=1) == np.digitize(POINTS[:, 0], CLASS_CUTS))
+        if right < 0.6:
             raise Mistake(
                 f"only {right:.0%} of easy points get their class: are the columns in the order "
                 "of train.classes?"
@@ -136,10 +61,8 @@ def noise(bench: Bench) -> Procedure[None]:
             "sd given as variance": sd < 0.8,
             "too wide: a logarithm, or scaling not undone?": True,
         }
-        raise Mistake(
-            f"{next(c for c, applies in causes.items() if applies)} (noise of sd 0.5 got sd "
-            f"{sd:.2g})"
-        )
+        cause = next(cause for cause, applies in causes.items() if applies)
+        raise Mistake(f"{cause} (noise of sd {NOISE_SD} got sd {sd:.2g})")
 
 
 def _in_other_units(bench: Bench, x_scale: float, scale: float, shift: float) -> Procedure[None]:
@@ -148,15 +71,11 @@ def _in_other_units(bench: Bench, x_scale: float, scale: float, shift: float) ->
         x_scale * data.x, data.y if data.classes else scale * data.y + shift, data.classes
     )
     plain, other = yield from together(bench.fit(), bench.fit(changed, x_scale * POINTS))
-    (centre, sd), (new_centre, new_sd) = (
-        centre_and_sd(plain.prediction),
-        centre_and_sd(other.prediction),
-    )
+    centre, sd = centre_and_sd(plain.prediction)
+    new_centre, new_sd = centre_and_sd(other.prediction)
     change = f"x × {x_scale:g}" if x_scale != 1 else f"y × {scale:g} + {shift:g}"
-    ratio, moved = (
-        np.median(new_sd / sd),
-        np.mean(np.abs((new_centre - shift) / scale - centre) / sd),
-    )
+    ratio = np.median(new_sd / sd)
+    moved = np.mean(np.abs((new_centre - shift) / scale - centre) / sd)
     if not 0.8 < ratio / scale < 1.25:
         causes = {
             "scaling not undone in the variance": 1,
@@ -201,10 +120,8 @@ def seed(bench: Bench) -> Procedure[None]:
     again = yield from bench.fit(again=POINTS[:1])  # another job, or it would be fitted only once
     if differ(first.prediction, again.prediction, 1e-4):
         raise Mistake("seed ignored: two fits with one seed differ; draw from cell.seed alone")
-    members, same = (
-        members_of(first.prediction),
-        not differ(first.prediction, other.prediction, 1e-12),
-    )
+    members = members_of(first.prediction)
+    same = not differ(first.prediction, other.prediction, 1e-12)
     if not bench.original.seeded:
         if not same:
             raise Mistake(
@@ -220,9 +137,8 @@ def seed(bench: Bench) -> Procedure[None]:
 
 
 def members(bench: Bench) -> Procedure[None]:
-    first, other = (
-        members_of(o.prediction) for o in (yield from together(bench.fit(), bench.fit(seed=1)))
-    )
+    outcomes = yield from together(bench.fit(), bench.fit(seed=1))
+    first, other = (members_of(outcome.prediction) for outcome in outcomes)
     if first is None or other is None:
         raise Skip("it has no members")
     if len(np.unique(first, axis=0)) <= len(first) / 2:
@@ -239,9 +155,8 @@ def batch(bench: Bench) -> Procedure[None]:
     if bench.original.fit_many is None:
         raise Skip("it has no batched fit")
     jobs = [bench.job(bench.data(40, name), seed=k) for k, name in enumerate("ab")]
-    outcomes = [
-        finished(o) for o in (yield [*jobs, *(replace(job, method=bench.original) for job in jobs)])
-    ]
+    batchable = [replace(job, method=bench.original) for job in jobs]
+    outcomes = [finished(outcome) for outcome in (yield [*jobs, *batchable])]
     if outcomes[2].fitted_together < 2:
         raise Mistake("its batched fit failed where single fits work; see it fail with two cells")
     if any(

@@ -6,7 +6,8 @@ from functools import partial
 from os import PathLike
 from typing import Literal
 
-from uqbench.checking.checks import CHECKS, POINTS, Bench, Mistake
+from uqbench.checking.bench import POINTS, Bench, Mistake
+from uqbench.checking.checks import CHECKS
 from uqbench.checking.spy import watched
 from uqbench.data.dataset import Dataset
 from uqbench.errors import Skip, UsageError, suggestion
@@ -14,7 +15,7 @@ from uqbench.execution.evaluate import Evaluator
 from uqbench.execution.job import Job
 from uqbench.plugins.records import Cell, Method
 from uqbench.plugins.registry import Registry
-from uqbench.procedures.drive import Procedure, drive
+from uqbench.procedures.drive import Procedure, drive_in_order
 from uqbench.request.entrants import entrants
 from uqbench.request.request import Request
 
@@ -73,38 +74,36 @@ def check(
     with Evaluator(
         jobs=asked.jobs, timeout=asked.timeout, cache=False, progress=progress
     ) as evaluator:
-        cell = Cell(
-            Dataset(POINTS, POINTS[:, 0]),
-            entrant.params,
-            0,
-            evaluator.device_for(original, device, entrant.plugin_file),
-        )
-        benches = [
-            Bench(Job(spied, cell, POINTS, entrant.plugin_file), task, original)
-            for task in original.tasks
-        ]
+        device = evaluator.device_for(original, device, entrant.plugin_file)
+        cell = Cell(Dataset(POINTS, POINTS[:, 0]), entrant.params, 0, device)
+        template = Job(spied, cell, POINTS, entrant.plugin_file)
         procedures = [
-            _finding(name, bench)
-            for bench in benches
+            _finding(name, Bench(template, task, original))
+            for task in original.tasks
             for name, each in CHECKS.items()
-            if bench.task == "regression" or not each.regression_only
+            if task == "regression" or not each.regression_only
         ]
-        found = dict(drive(evaluator, procedures))
-    findings = [found[k] for k in sorted(found)]
-    for bench in benches:  # if it cannot fit at all, the other checks only repeat that
-        own = [f for f in findings if f.task == bench.task]
-        if own[0].verdict != "passed":
-            echoes = [
-                f
-                for f in own[2:]
-                if f.verdict in ("failed", "warning")
-                and (f.message in own[0].message or "read-only" in f.message)
-            ]
-            findings = [
-                replace(f, verdict="skipped", message="mend the above first") if f in echoes else f
-                for f in findings
-            ]
-    return Checked(entrant.label, findings)
+        findings = drive_in_order(evaluator, procedures)
+    return Checked(entrant.label, _without_echoes(findings))
+
+
+def _without_echoes(findings: Sequence[Finding]) -> list[Finding]:
+    """If a method cannot fit at all, the later checks only repeat what `shapes` or `inputs` say."""
+    shapes = {finding.task: finding for finding in findings if finding.check == "shapes"}
+
+    def echoes(finding: Finding) -> bool:
+        first = shapes[finding.task]
+        return (
+            first.verdict != "passed"
+            and finding.check not in ("shapes", "inputs")
+            and finding.verdict in ("failed", "warning")
+            and (finding.message in first.message or "read-only" in finding.message)
+        )
+
+    return [
+        replace(each, verdict="skipped", message="mend the above first") if echoes(each) else each
+        for each in findings
+    ]
 
 
 def _finding(name: str, bench: Bench) -> Procedure[Finding]:

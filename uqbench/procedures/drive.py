@@ -42,6 +42,12 @@ def drive(evaluator: Evaluator, procedures: Sequence[Procedure[T]]) -> Iterator[
     return drive_waves(evaluator, [dict(enumerate(procedures))], len(procedures))
 
 
+def drive_in_order(evaluator: Evaluator, procedures: Sequence[Procedure[T]]) -> list[T]:
+    """Their results, once all have ended."""
+    results = dict(drive(evaluator, procedures))
+    return [results[position] for position in range(len(procedures))]
+
+
 def drive_waves(
     evaluator: Evaluator, waves: Iterable[Mapping[K, Procedure[T]]], total: int
 ) -> Iterator[tuple[K, T]]:
