@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
 import numpy as np
 import scipy
@@ -11,6 +12,7 @@ from uqbench.arrays import Floats
 from uqbench.data.trials import ProblemData
 from uqbench.scoring.scores import Score
 
+K = TypeVar("K")
 ALPHA = 0.05
 SECOND_LOOK = 1.25  # the price of taking the better of two much alike tests, found by simulation
 
@@ -20,7 +22,7 @@ class Estimate:
     """One metric of one method, over the repeats in which it is defined."""
 
     values: Floats
-    bootstrap: Floats
+    bootstrap: Floats = field(default_factory=lambda: np.empty(0))
     """With a fixed test set, how the mean moves on shared draws of it; otherwise empty."""
 
     @classmethod
@@ -39,14 +41,17 @@ class Estimate:
         return float(_variance_of_mean(self.values, self.bootstrap)[0] ** 0.5)
 
 
-def tied_with(
-    best: str, methods: Mapping[str, Estimate], problem: ProblemData, ratios: bool = False
-) -> set[str]:
-    """The methods that a paired t-test does not separate from `best`.
+def tied_with_best(
+    methods: Mapping[K, Estimate], problem: ProblemData, ratios: bool = False
+) -> set[K]:
+    """The methods that a paired t-test does not separate from the one with the least mean.
 
     Holm's correction counts every pair, because the best was itself picked from the scores.
     With `ratios`, positive scores are compared as logarithms, whose spread is far more even.
     """
+    if not methods:
+        return set()
+    best = min(methods, key=lambda name: methods[name].mean)
     scores = np.array([estimate.values for estimate in methods.values()])
     pooled = None
     if problem.sampling != "fixed" and np.isfinite(scores).all():
@@ -103,9 +108,9 @@ def _p_value(
     if not variance > (1e-9 * gap) ** 2:  # the same in every repeat: a sign test
         return 2.0 ** (1 - len(differences)) if gap > 0 else 1.0
     # Splits of one table overlap, so their scores vary too little (Nadeau and Bengio, 2003).
-    overlap = 1 + (problem.sampling == "resplit") * len(differences) * len(trial.test) / len(
-        trial.train
-    )
+    overlap = 1.0
+    if problem.sampling == "resplit":
+        overlap += len(differences) * len(trial.test) / len(trial.train)
     # A few repeats say little about one pair's spread. All pairs say more, but lend only the
     # degrees of freedom: the variance is never taken to be less than the pair's own.
     tests = [(variance, df), *([(max(variance, pooled[0]), pooled[1])] if pooled else [])]

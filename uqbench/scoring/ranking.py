@@ -11,12 +11,13 @@ import numpy as np
 
 from uqbench.data.trials import KEPT_TRIALS, ProblemData
 from uqbench.plugins.records import Metric
-from uqbench.scoring.estimates import Estimate, critical_difference, tied_with
+from uqbench.scoring.estimates import Estimate, critical_difference, tied_with_best
 from uqbench.scoring.metrics import kl_floor
 from uqbench.scoring.scores import REFERENCES, Score, Scorer
 from uqbench.scoring.sketch import Sketch
 
 Row = dict[str, Any]
+_TIMES = ("fit_seconds", "predict_seconds")
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,11 +53,7 @@ def rank_problem(scorer: Scorer, rank_by: str | None) -> Ranked:
         notes.append(f"{metric.name} is undefined for {', '.join(lacking)}, ranked last for that.")
     losses = {m: _as_loss(e, metric, scorer.level) for m, e in defined.items()}
     means = {m: e.mean for m, e in losses.items()}
-    tied = (
-        tied_with(min(means, key=means.__getitem__), losses, problem, metric.ratios)
-        if losses
-        else set()
-    )
+    tied = tied_with_best(losses, problem, metric.ratios)
     # Whoever has no score takes the last place, so that nothing is gained by failing.
     ranks = dict.fromkeys(methods, len(methods))
     order = np.sort(list(means.values()))
@@ -120,9 +117,6 @@ def _league(problems: Sequence[Ranked]) -> list[Row]:
     ]
 
 
-_TIMES = ("fit_seconds", "predict_seconds")
-
-
 def _choose_metric(
     scorer: Scorer, finished: Mapping[str, Sequence[Score]], asked: str | None
 ) -> tuple[Metric, list[str]]:
@@ -161,12 +155,10 @@ def _perfect(problem: ProblemData, rows: Sequence[Row], metric: Metric) -> float
     for row in rows:
         if row["method"] == "truth" and math.isfinite(row[metric.name]):
             return float(row[metric.name])
+    if metric.name != "kl":
+        return None
     tests = [trial.test.replicates for trial in islice(problem.trials, KEPT_TRIALS)]
-    return (
-        kl_floor(np.concatenate([t.count[t.var > 0] for t in tests]))
-        if metric.name == "kl"
-        else None
-    )
+    return kl_floor(np.concatenate([t.count[t.var > 0] for t in tests]))
 
 
 def _as_loss(estimate: Estimate, metric: Metric, level: float) -> Estimate:
@@ -200,7 +192,7 @@ def _summary(scores: Sequence[Score], metrics: Sequence[Metric]) -> Row:
     estimates = {}
     for time in _TIMES:
         seconds = [getattr(outcome, time) for outcome in done]
-        estimates[time] = Estimate(np.array([s for s in seconds if s is not None]), np.empty(0))
+        estimates[time] = Estimate(np.array([s for s in seconds if s is not None]))
     estimates |= {metric.name: Estimate.of(scores, metric.name) for metric in metrics}
     for name, estimate in estimates.items():
         row |= {name: estimate.mean, f"{name}_se": estimate.standard_error}

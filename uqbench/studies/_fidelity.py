@@ -32,10 +32,8 @@ def prepare(plan: Plan, contest: Contest, options: Mapping[str, Any]) -> Dataset
 
 def conduct(setting: Setting) -> Procedure[list[Row]]:
     (low, high), test = _data(setting), setting.trial.test.replicates.x
-    everywhere, abilities = (
-        np.vstack([low.replicates.x, high.replicates.x]),
-        setting.entrant.method.abilities,
-    )
+    everywhere = np.vstack([low.replicates.x, high.replicates.x])
+    abilities = setting.entrant.method.abilities
     (weak, weak_at_high), (true, teacher) = yield from together(
         setting.fit(low, test, high.x), setting.fit(high, test, everywhere)
     )
@@ -48,20 +46,19 @@ def conduct(setting: Setting) -> Procedure[list[Row]]:
             everywhere, np.r_[teacher.mean[: len(low.replicates)], high.replicates.mean]
         )
         doubt = teacher.var if teacher.epistemic_var is None else teacher.epistemic_var
-        weights = confidence(needed(doubt, "variance"))
+        weights = _confidence(needed(doubt, "variance"))
         weights[len(low.replicates) :] = 1
         later["weighted"] = setting.fit(labels, test, pretrain=low, weights=weights)
     else:  # true = slope × weak + a residual, which the method learns (Kennedy and O'Hagan, 2000)
-        slope = np.linalg.lstsq((weak_at_high.mean - weak_at_high.mean.mean())[:, None], high.y)[0][
-            0
-        ]
+        centred = weak_at_high.mean - weak_at_high.mean.mean()
+        [slope] = np.linalg.lstsq(centred[:, None], high.y)[0]
         later["residual"] = setting.fit(Dataset(high.x, high.y - slope * weak_at_high.mean), test)
     for strategy, [prediction] in zip(later, (yield from together(*later.values())), strict=True):
         means[strategy] = prediction.mean + (slope * weak.mean if strategy == "residual" else 0)
     return [{"strategy": strategy, "rmse": setting.error(mean)} for strategy, mean in means.items()]
 
 
-def confidence(variance: Floats) -> Floats:
+def _confidence(variance: Floats) -> Floats:
     """exp(−β × variance), as in Dehghani et al. (2018), with β set by the median variance."""
     return np.asarray(np.exp(-np.minimum(variance / max(np.median(variance), 1e-300), 30)))
 
@@ -71,11 +68,9 @@ def _data(setting: Setting) -> tuple[Dataset, Dataset]:
     if not (source.observe and source.observe_low):
         return setting.prepared, setting.trial.train
     rng = setting.rng("fidelity")
-    x, few = (
-        source.new_inputs(options["low_points"], rng),
-        source.new_inputs(options["high_points"], rng),
-    )
-    return Dataset(x, source.observe_low(x, rng)), Dataset(few, source.observe(few, rng))
+    many = source.new_inputs(options["low_points"], rng)
+    few = source.new_inputs(options["high_points"], rng)
+    return Dataset(many, source.observe_low(many, rng)), Dataset(few, source.observe(few, rng))
 
 
 STUDY = Study(

@@ -11,6 +11,7 @@ from uqbench.arrays import Floats
 from uqbench.data.dataset import TASKS, Dataset
 from uqbench.data.seeds import derive_rng
 from uqbench.data.source import split_by_input
+from uqbench.data.trials import Trial
 from uqbench.errors import Skip, UsageError
 from uqbench.plugins.params import Param
 from uqbench.plugins.records import Problem
@@ -27,57 +28,50 @@ from uqbench.tables.names import find
 from uqbench.tables.reading import load_companion
 
 GAP, EDGE = (0.3, 0.5), 0.8  # quantiles of the input that is cut
-MOST_OTHER = 500
+FEWEST_LEVELS, MOST_OTHER = 5, 500
+STRANGE = ("gap", "edge", "other data")
+SDS = {"sd": "var", "aleatoric_sd": "aleatoric_var", "epistemic_sd": "epistemic_var"}
 
 
 def prepare(plan: Plan, contest: Contest, options: Mapping[str, Any]) -> tuple[int, Floats]:
-    """The input to cut along, by default that with the most values; and another data
-    set's inputs."""
-    x, names, other = (
-        contest.data.trials[0].train.replicates.x,
-        contest.data.input_names,
-        options["other"],
-    )
-    levels = [len(np.unique(column)) for column in x.T]
-    along = (
-        names.index(find(options["along"], names, contest.data.label))
-        if options["along"]
-        else int(np.argmax(levels))
-    )
-    if levels[along] < 5:
+    return _input_to_cut(contest, options["along"]), _other_inputs(plan, contest, options["other"])
+
+
+def _input_to_cut(contest: Contest, named: str | None) -> int:
+    """By default, the one with the most values."""
+    data, names = contest.data, contest.data.input_names
+    levels = [len(np.unique(column)) for column in data.trials[0].train.replicates.x.T]
+    along = names.index(find(named, names, data.label)) if named else int(np.argmax(levels))
+    if levels[along] < FEWEST_LEVELS:
         raise UsageError(
             f"{names[along]} has {levels[along]} values, too few to cut a gap and an edge from"
         )
-    rng = derive_rng(contest.seed, "other")
+    return along
+
+
+def _other_inputs(plan: Plan, contest: Contest, other: Any) -> Floats:
+    """From the table or the problem named; else the problem's own choice, or else iris."""
+    names, rng = contest.data.input_names, derive_rng(contest.seed, "other")
     if other is None and contest.source.other_inputs:
-        return along, contest.source.other_inputs(MOST_OTHER, rng)
-    if other is not None and not (isinstance(other, str) and not Path(other).suffix[1:].isalpha()):
-        return along, schema_of(contest).encode_all(load_companion(other, plan.request, names))
-    choice = choices(
-        plan.registry, Problem, [other or ("shubert" if contest.name == "iris" else "iris")]
-    )[0]
-    theirs = rng.permutation(build(choice).split(rng).train.replicates.x)[:MOST_OTHER]
-    return along, theirs[:, np.arange(len(names)) % theirs.shape[1]]
+        return contest.source.other_inputs(MOST_OTHER, rng)
+    if other is not None and not _names_a_problem(other):
+        return schema_of(contest).encode_all(load_companion(other, plan.request, names))
+    label = other or ("shubert" if contest.name == "iris" else "iris")
+    source = build(choices(plan.registry, Problem, [label])[0])
+    theirs = rng.permutation(source.split(rng).train.replicates.x)[:MOST_OTHER]
+    return theirs[:, np.arange(len(names)) % theirs.shape[1]]  # columns repeated or cut to fit
+
+
+def _names_a_problem(other: object) -> bool:
+    """A file's name ends in an extension."""
+    return isinstance(other, str) and not Path(other).suffix[1:].isalpha()
 
 
 def conduct(setting: Setting) -> Procedure[list[Row]]:
-    (along, other), trial = setting.prepared, setting.trial
-    low, high, edge = np.quantile(np.unique(trial.train.x[:, along]), [*GAP, EDGE])
-
-    def region_of(data: Dataset) -> Any:
-        cut = data.x[:, along]
-        return np.select([cut > edge, (low <= cut) & (cut <= high)], ["edge", "gap"], "ordinary")
-
-    # Rows of the training split that were cut away are as new to the model as the test rows.
-    train = trial.train.take(region_of(trial.train) == "ordinary")
-    parts = (trial.test.x, trial.train.x), (trial.test.y, trial.train.y)
-    everything = Dataset(np.concatenate(parts[0]), np.concatenate(parts[1]), train.classes)
-    regions = np.r_[region_of(trial.test), np.char.replace(region_of(trial.train), "ordinary", "")]
-    if "ordinary" not in regions:
-        raise Skip("no test input lies in the part of the domain that is trained on")
-    tests = {name: everything.take(regions == name) for name in ("ordinary", "gap", "edge")}
+    along, other = setting.prepared
+    train, tests = _cut(setting.trial, along)
     points = {name: test.replicates.x for name, test in tests.items()}
-    points |= {"other data": other, "whole domain": trial.test.replicates.x}
+    points |= {"other data": other, "whole domain": setting.trial.test.replicates.x}
     quarter = split_by_input(train, 0.75, setting.rng("quarter")).train
     full, [early] = yield from together(
         setting.fit(train, *points.values()), setting.fit(quarter, points["ordinary"])
@@ -88,27 +82,29 @@ def conduct(setting: Setting) -> Procedure[list[Row]]:
     rows = []
     for name, prediction in predictions.items():
         row: Row = {"region": name, "uncertainty": signal}
-        if name in ("gap", "edge", "other data"):
+        if name in STRANGE:
             row["auroc"] = auroc(ordinary, _uncertainty(prediction, level)[1])
-        if test := tests.get(name):
-            case = Case(prediction, test.y, test.replicates, level=level)
-            row |= (
-                {"accuracy": metrics.accuracy(case)}
-                if test.classes
-                else {"coverage": metrics.coverage(case)}
-            )
-            if (source := setting.contest.source).truth and isinstance(prediction, Distribution):
-                row |= _against_truth(prediction, source.truth(points[name]), level)
-        for column, part in (
-            ("sd", "var"),
-            ("aleatoric_sd", "aleatoric_var"),
-            ("epistemic_sd", "epistemic_var"),
-        ):
-            row[column] = _rms(getattr(prediction, part, None))
-        rows.append(row)
+        if name in tests:
+            row |= _against_test(setting, prediction, tests[name])
+        rows.append(row | {sd: _rms(getattr(prediction, var, None)) for sd, var in SDS.items()})
     if (before := _rms(early.epistemic_var)) > 0:
         rows[0]["shrinkage"] = rows[0]["epistemic_sd"] / before
     return rows
+
+
+def _cut(trial: Trial, along: int) -> tuple[Dataset, dict[str, Dataset]]:
+    """The training data without its gap and edge, and the test data of each region."""
+    train, test = trial.train, trial.test
+    low, high, edge = np.quantile(np.unique(train.x[:, along]), [*GAP, EDGE])
+    both = Dataset(np.r_[test.x, train.x], np.r_[test.y, train.y], train.classes)
+    cut = both.x[:, along]
+    region = np.select([cut > edge, (low <= cut) & (cut <= high)], ["edge", "gap"], "ordinary")
+    # Rows of the training split that are cut away are as new to the model as the test rows.
+    trained = (np.arange(len(both)) >= len(test)) & (region == "ordinary")
+    if "ordinary" not in region[~trained]:
+        raise Skip("no test input lies in the part of the domain that is trained on")
+    tests = {name: both.take(~trained & (region == name)) for name in ("ordinary", "gap", "edge")}
+    return train.take(trained[len(test) :]), tests
 
 
 def auroc(ordinary: Floats, strange: Floats) -> float:
@@ -130,13 +126,21 @@ def _uncertainty(prediction: Any, level: float) -> tuple[str, Floats]:
     return "interval width", np.ptp(needed(prediction.interval(level), "interval"), axis=0)
 
 
+def _against_test(setting: Setting, prediction: Any, test: Dataset) -> Row:
+    case = Case(prediction, test.y, test.replicates, level=setting.fitter.level)
+    if test.classes:
+        return {"accuracy": metrics.accuracy(case)}
+    row: Row = {"coverage": metrics.coverage(case)}
+    truth = setting.truth_at(test.replicates.x)
+    return row if truth is None else row | _against_truth(prediction, truth, case.level)
+
+
 def _against_truth(prediction: Distribution, truth: Any, level: float) -> Row:
     row = {}
     if prediction.aleatoric_var is not None and (noisy := truth.var > 0).any():
         with np.errstate(divide="ignore"):
-            row["noise_error"] = (
-                np.abs(np.log(prediction.aleatoric_var[noisy] / truth.var[noisy])).mean() / 2
-            )
+            log_ratio = np.log(prediction.aleatoric_var[noisy] / truth.var[noisy])
+        row["noise_error"] = np.abs(log_ratio).mean() / 2
     if prediction.epistemic_var is not None and prediction.mean is not None:
         upper = Normal(0 * prediction.mean, prediction.epistemic_var).quantile((1 + level) / 2)
         row["mean_coverage"] = np.mean(np.abs(truth.mean - prediction.mean) <= upper)
@@ -151,10 +155,7 @@ def summarise(rows: Sequence[Row]) -> dict[str, float]:
     by = {row["region"]: [row] for row in rows}
     return {
         "auroc": mean_of(rows, "auroc"),
-        **{
-            f"auroc_{name.split()[0]}": mean_of(by[name], "auroc")
-            for name in ("gap", "edge", "other data")
-        },
+        **{f"auroc_{name.split()[0]}": mean_of(by[name], "auroc") for name in STRANGE},
         **{f"coverage_{name}": mean_of(by[name], "coverage") for name in ("gap", "edge")},
         **{
             name: mean_of(by["ordinary"], name)

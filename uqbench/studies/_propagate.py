@@ -1,6 +1,6 @@
 """Pushing input noise through the surrogate, and splitting the output's variance."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,13 +13,22 @@ from uqbench.plugins.params import Param
 from uqbench.predictions.base import spread
 from uqbench.procedures.drive import Procedure
 from uqbench.request.plan import Contest, Plan
-from uqbench.studies.record import Chart, Row, Setting, Study, mean_of, needed
+from uqbench.studies.record import (
+    MOST_PREDICTIONS,
+    Chart,
+    Row,
+    Setting,
+    Study,
+    defined_mean,
+    mean_of,
+    needed,
+)
 from uqbench.studies.variables import schema_of
 from uqbench.tables.names import find
 from uqbench.tables.reading import load_companion
 
 NOMINAL_POINTS = 20
-MOST_POINTS = 2_000_000
+PARTS = ("input", "aleatoric", "epistemic")
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,18 +39,36 @@ class InputNoise:
 
 
 def prepare(plan: Plan, contest: Contest, options: Mapping[str, Any]) -> InputNoise:
-    schema, bounds = schema_of(contest), contest.source.bounds
+    schema, draws = schema_of(contest), options["draws"]
     numeric = [variable.name for variable in schema.inputs if not variable.levels]
-    span = np.ptp(
-        contest.data.trials[0].train.x if bounds is None else np.transpose(bounds), axis=0
+    span, sd = _ranges(contest), np.zeros(len(schema.features))
+    for name, size, in_percent in _stated(options["input_sd"]):
+        for each in [find(name, numeric, contest.data.label)] if name else numeric:
+            k = schema.features.index(each)
+            sd[k] = size * span[k] / 100 if in_percent else size
+    listed = ", ".join(
+        f"{name} {value:.3g}" for name, value in zip(schema.features, sd, strict=True) if value
     )
-    stated, sd = options["input_sd"], np.zeros(len(span))
-    text = (
-        ",".join(f"{k}={v}" for k, v in stated.items())
-        if isinstance(stated, Mapping)
-        else str(stated)
-    )
-    for item in text.split(","):
+    plan.notes.append(f"{contest.data.label}: normal input noise with sd {listed or 0}.")
+    if options["at"] is None:
+        return InputNoise(sd, None)
+    at = schema.encode_all(load_companion(options["at"], plan.request, numeric))
+    if len(at) * draws > MOST_PREDICTIONS:
+        raise UsageError(f"{len(at):,} points × {draws:,} draws are more than {MOST_PREDICTIONS:,}")
+    return InputNoise(sd, at)
+
+
+def _ranges(contest: Contest) -> Floats:
+    bounds = contest.source.bounds
+    ends = contest.data.trials[0].train.x if bounds is None else np.transpose(bounds)
+    return np.asarray(np.ptp(ends, axis=0))
+
+
+def _stated(input_sd: object) -> Iterator[tuple[str, float, bool]]:
+    """Each item's input (empty for all), its size, and whether that is in percent of the range."""
+    if isinstance(input_sd, Mapping):
+        input_sd = ",".join(f"{name}={size}" for name, size in input_sd.items())
+    for item in str(input_sd).split(","):
         name, _, size = item.strip().rpartition("=")
         try:
             value = float(size.removesuffix("%"))
@@ -49,41 +76,16 @@ def prepare(plan: Plan, contest: Contest, options: Mapping[str, Any]) -> InputNo
             value = np.nan
         if not 0 <= value < np.inf:
             raise UsageError(f'--input-sd takes 5%, 0.1 or NAME=0.1,OTHER=2%, not "{item}"')
-        for each in [find(name, numeric, contest.data.label)] if name else numeric:
-            k = schema.features.index(each)
-            sd[k] = value * span[k] / 100 if size.endswith("%") else value
-    listed = ", ".join(
-        f"{name} {value:.3g}" for name, value in zip(schema.features, sd, strict=True) if value
-    )
-    plan.notes.append(f"{contest.data.label}: normal input noise with sd {listed or 0}.")
-    at = (
-        None
-        if options["at"] is None
-        else schema.encode_all(load_companion(options["at"], plan.request, numeric))
-    )
-    if at is not None and len(at) * options["draws"] > MOST_POINTS:
-        raise UsageError(
-            f"{len(at):,} points × {options['draws']:,} draws are more than {MOST_POINTS:,}"
-        )
-    return InputNoise(sd, at)
+        yield name, value, size.endswith("%")
 
 
 def conduct(setting: Setting) -> Procedure[list[Row]]:
     """By the law of total variance: Var(mean) + E(aleatoric) + E(epistemic), over the noise."""
-    noise, source, test = setting.prepared, setting.contest.source, setting.trial.test.replicates.x
-    nominal = (
-        setting.rng("nominal").permutation(test)[:NOMINAL_POINTS]
-        if noise.nominal is None
-        else noise.nominal
-    )
-    draws = setting.options["draws"]
-    unit = scipy.stats.qmc.Sobol(len(noise.sd), rng=setting.rng("draws")).random_base2(
-        (draws - 1).bit_length()
-    )[:draws]
-    x = (nominal + noise.sd * scipy.special.ndtri(unit)[:, None]).reshape(-1, len(noise.sd))
-    if source.bounds is not None:  # a formula need not hold beyond its domain
-        low, high = np.transpose(source.bounds)
-        x = x.clip(np.minimum(low, nominal.min(axis=0)), np.maximum(high, nominal.max(axis=0)))
+    nominal, draws = setting.prepared.nominal, setting.options["draws"]
+    test = setting.trial.test.replicates.x
+    if nominal is None:
+        nominal = setting.rng("nominal").permutation(test)[:NOMINAL_POINTS]
+    x = _perturbed(setting, nominal, draws)
     prediction, tested = yield from setting.fit(setting.trial.train, x, test)
     means, rmse = needed(prediction.mean, "mean").reshape(draws, -1), setting.error(tested.mean)
 
@@ -96,13 +98,10 @@ def conduct(setting: Setting) -> Procedure[list[Row]]:
         "epistemic": averaged(prediction.epistemic_var),
     }
     parts["total"] = parts["input"] + averaged(needed(prediction.var, "variance"))
-    truth: Any = source.truth and source.truth(x)
-    true = (
-        {}
-        if truth is None
-        else {"input": spread(truth.mean.reshape(draws, -1)), "aleatoric": averaged(truth.var)}
-    )
-    true |= {"total": true["input"] + true["aleatoric"]} if true else {}
+    true = {}
+    if (truth := setting.truth_at(x)) is not None:
+        true = {"input": spread(truth.mean.reshape(draws, -1)), "aleatoric": averaged(truth.var)}
+        true["total"] = true["input"] + true["aleatoric"]
     return [
         {
             "point": k + 1,
@@ -117,25 +116,31 @@ def conduct(setting: Setting) -> Procedure[list[Row]]:
     ]
 
 
+def _perturbed(setting: Setting, nominal: Floats, draws: int) -> Floats:
+    """(draws × points, features): each draw of the noise, added to every nominal point."""
+    sd, bounds = setting.prepared.sd, setting.contest.source.bounds
+    sobol = scipy.stats.qmc.Sobol(len(sd), rng=setting.rng("draws"))
+    unit = sobol.random_base2((draws - 1).bit_length())[:draws]
+    x: Floats = (nominal + sd * scipy.special.ndtri(unit)[:, None]).reshape(-1, len(sd))
+    if bounds is None:
+        return x
+    low, high = np.transpose(bounds)  # a formula need not hold beyond its domain
+    return x.clip(np.minimum(low, nominal.min(axis=0)), np.maximum(high, nominal.max(axis=0)))
+
+
 def summarise(rows: Sequence[Row]) -> dict[str, float]:
-    by = {
-        part: [row for row in rows if row["part"] == part]
-        for part in ("input", "aleatoric", "epistemic", "total")
-    }
+    by = {part: [row for row in rows if row["part"] == part] for part in (*PARTS, "total")}
 
     def error(part: str) -> float:
-        gaps = [{"gap": abs(row["variance"] - row["true_variance"])} for row in by[part]]
-        return mean_of(gaps, "gap") / (mean_of(by[part], "true_variance") or np.nan)
+        gap = defined_mean(abs(row["variance"] - row["true_variance"]) for row in by[part])
+        return gap / (mean_of(by[part], "true_variance") or np.nan)
 
     total = mean_of(by["total"], "variance")
     return {
         "total_error": error("total"),
         "rmse": rows[0]["rmse"],
         **{f"{part}_error": error(part) for part in ("input", "aleatoric")},
-        **{
-            f"{part}_share": mean_of(by[part], "variance") / total
-            for part in ("input", "aleatoric", "epistemic")
-        },
+        **{f"{part}_share": mean_of(by[part], "variance") / total for part in PARTS},
     }
 
 

@@ -1,29 +1,37 @@
 """Sobol indices of the predicted mean and of the predicted noise, through SciPy."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 import scipy
 
-from uqbench.arrays import Floats
+from uqbench.arrays import Floats, Ints
 from uqbench.errors import UsageError
 from uqbench.plugins.params import Param
 from uqbench.procedures.drive import Procedure
 from uqbench.request.plan import Contest, Plan
-from uqbench.studies.record import Chart, Row, Setting, Study, mean_of, needed
+from uqbench.studies.record import (
+    MOST_PREDICTIONS,
+    Chart,
+    Row,
+    Setting,
+    Study,
+    defined_mean,
+    needed,
+)
 from uqbench.studies.variables import Marginals
 
 BOOTSTRAP_DRAWS = 100
-MOST_POINTS = 2_000_000
+ORDERS = ("first_order", "total_order")
 
 
 def prepare(plan: Plan, contest: Contest, options: Mapping[str, Any]) -> Marginals:
     marginals, samples = Marginals.of(contest), options["samples"]
     if samples & (samples - 1):
         raise UsageError(f"samples must be a power of 2, not {samples}")
-    if (points := samples * (len(marginals.schema.inputs) + 2)) > MOST_POINTS:
-        raise UsageError(f"that needs {points:,} predictions; the limit is {MOST_POINTS:,}")
+    if (points := samples * (len(marginals.schema.inputs) + 2)) > MOST_PREDICTIONS:
+        raise UsageError(f"that needs {points:,} predictions; the limit is {MOST_PREDICTIONS:,}")
     if contest.reading:
         plan.notes.append(
             "The indices take the inputs as independent, each distributed as in the table."
@@ -34,74 +42,71 @@ def prepare(plan: Plan, contest: Contest, options: Mapping[str, Any]) -> Margina
 def conduct(setting: Setting) -> Procedure[list[Row]]:
     marginals, samples = setting.prepared, setting.options["samples"]
     names = [variable.name for variable in marginals.schema.inputs]
-    a, b = np.hsplit(
-        scipy.stats.qmc.Sobol(2 * len(names), rng=setting.rng("sobol")).random(samples), 2
-    )
-    x = marginals.at(
-        np.vstack([a, b, *(np.where(np.arange(len(names)) == k, b, a) for k in range(len(names)))])
-    )
-    prediction, tested = yield from setting.fit(
-        setting.trial.train, x, setting.trial.test.replicates.x
-    )
-    truth: Any = setting.contest.source.truth and setting.contest.source.truth(x)
-    rows, rmse = [], setting.error(needed(tested.mean, "mean"))
+    x = marginals.at(_design(len(names), samples, setting.rng("sobol")))
+    train, test = setting.trial.train, setting.trial.test.replicates.x
+    prediction, tested = yield from setting.fit(train, x, test)
+    rmse, truth = setting.error(needed(tested.mean, "mean")), setting.truth_at(x)
+    noise = None if prediction.aleatoric_var is None else np.sqrt(prediction.aleatoric_var)
+    rows = []
     for of, values, true in (
         ("mean", prediction.mean, truth and truth.mean),
-        (
-            "noise",
-            None if prediction.aleatoric_var is None else np.sqrt(prediction.aleatoric_var),
-            truth and truth.sd,
-        ),
+        ("noise", noise, truth and truth.sd),
     ):
-        columns = indices(values, samples, setting.rng("bootstrap"))
-        columns |= {f"true_{name}": v for name, v in indices(true, samples, None).items()}
-        rows += [
-            {
-                "of": of,
-                "input": name,
-                **{column: v[k] for column, v in columns.items()},
-                "rmse": rmse,
-            }
-            for k, name in enumerate(names)
-        ]
+        columns: dict[str, Floats] = {}
+        if _varies(values):
+            columns |= _indices_with_intervals(values, samples, setting.rng("bootstrap"))
+        if _varies(true):
+            columns |= {f"true_{order}": v for order, v in _indices(true, samples).items()}
+        for k, name in enumerate(names):
+            found = {column: v[k] for column, v in columns.items()}
+            rows.append({"of": of, "input": name, **found, "rmse": rmse})
     return rows
 
 
-def indices(
-    values: Floats | None, samples: int, rng: np.random.Generator | None
+def _design(inputs: int, samples: int, rng: np.random.Generator) -> Floats:
+    """In the unit cube: the samples A, the samples B, then A with each column in turn from B."""
+    a, b = np.hsplit(scipy.stats.qmc.Sobol(2 * inputs, rng=rng).random(samples), 2)
+    return np.vstack([a, b, *(np.where(from_b, b, a) for from_b in np.eye(inputs, dtype=bool))])
+
+
+def _varies(values: Floats | None) -> TypeGuard[Floats]:
+    """What is absent or constant has no indices."""
+    return values is not None and bool(np.ptp(values) > 1e-9 * np.abs(values).max())
+
+
+def _indices(values: Floats, samples: int) -> dict[str, Floats]:
+    twice = np.tile(np.arange(samples), (2, 1))  # SciPy fails on one output of one input
+    return {order: drawn[0] for order, drawn in _on_draws(values, twice).items()}
+
+
+def _indices_with_intervals(
+    values: Floats, samples: int, rng: np.random.Generator
 ) -> dict[str, Floats]:
-    """From values at A, B and each A with a column of B. With `rng`, also 95% bootstrap intervals
-    for the sampling error. What is absent or constant has no indices."""
-    if values is None or np.ptp(values) <= 1e-9 * np.abs(values).max():
-        return {}
-    picks = np.arange(samples)[None]
-    picks = (
-        np.vstack([picks, rng.integers(samples, size=(BOOTSTRAP_DRAWS, samples))])
-        if rng
-        else picks.repeat(2, axis=0)
-    )
-    f = values.reshape(-1, samples)[:, picks]  # each draw is one more output to SciPy
-    result = scipy.stats.sobol_indices(func={"f_A": f[0], "f_B": f[1], "f_AB": f[2:]}, n=samples)
-    columns = {}
-    for name in ("first_order", "total_order"):
-        drawn = getattr(result, name).reshape(len(picks), -1)
-        columns[name] = drawn[0]
-        if rng:
-            columns[f"{name}_lower"], columns[f"{name}_upper"] = np.quantile(
-                drawn[1:], [0.025, 0.975], axis=0
-            )
+    """With 95% bootstrap intervals for the sampling error."""
+    draws = np.vstack([np.arange(samples), rng.integers(samples, size=(BOOTSTRAP_DRAWS, samples))])
+    columns: dict[str, Floats] = {}
+    for order, drawn in _on_draws(values, draws).items():
+        lower, upper = np.quantile(drawn[1:], [0.025, 0.975], axis=0)
+        columns |= {order: drawn[0], f"{order}_lower": lower, f"{order}_upper": upper}
     return columns
+
+
+def _on_draws(values: Floats, draws: Ints) -> dict[str, Floats]:
+    """From values at the `_design`, (draws, inputs) indices for each draw of its samples."""
+    samples = draws.shape[1]
+    f = values.reshape(-1, samples)[:, draws]  # each draw is one more output to SciPy
+    result = scipy.stats.sobol_indices(func={"f_A": f[0], "f_B": f[1], "f_AB": f[2:]}, n=samples)
+    return {order: getattr(result, order).reshape(len(draws), -1) for order in ORDERS}
 
 
 def summarise(rows: Sequence[Row]) -> dict[str, float]:
     def error(of: str) -> float:
-        gaps = [
-            {"gap": abs(row.get(name, np.nan) - row.get(f"true_{name}", np.nan))}
+        return defined_mean(
+            abs(row.get(order, np.nan) - row.get(f"true_{order}", np.nan))
             for row in rows
-            for name in ("first_order", "total_order")
+            for order in ORDERS
             if row["of"] == of
-        ]
-        return mean_of(gaps, "gap")
+        )
 
     return {
         "index_error": error("mean"),

@@ -1,6 +1,6 @@
 """What a study is, and what it is given to work with."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -20,6 +20,7 @@ from uqbench.request.plan import Contest, Plan
 
 Row = dict[str, Any]
 MAIN_METHODS = ("pnn", "ensemble", "mc-dropout", "hetgp", "gpr")
+MOST_PREDICTIONS = 2_000_000  # of one fit
 
 
 class Unfinished(Exception):
@@ -86,6 +87,11 @@ class Setting:
             for each, end in zip(queries, ends, strict=True)
         ]
 
+    def truth_at(self, x: Floats) -> Any:
+        """The true distribution, or `None` where the problem does not know it."""
+        truth = self.contest.source.truth
+        return truth(x) if truth else None
+
     def error(self, mean: Floats) -> float:
         """The RMSE of a mean at the distinct test inputs: against the true mean where it is known,
         else against the test rows."""
@@ -124,5 +130,9 @@ def needed(value: Floats | None, part: str) -> Floats:
 
 def mean_of(rows: Sequence[Row], column: str) -> float:
     """Over the rows in which it is defined."""
-    values = np.array([row.get(column) for row in rows], dtype=float)
-    return float(np.nanmean(values)) if not np.isnan(values).all() else np.nan
+    return defined_mean(row.get(column) for row in rows)
+
+
+def defined_mean(values: Iterable[float | None]) -> float:
+    array = np.array(list(values), dtype=float)
+    return np.nan if np.isnan(array).all() else float(np.nanmean(array))

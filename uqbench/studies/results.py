@@ -10,8 +10,12 @@ import pandas as pd
 
 from uqbench.data.trials import ProblemData
 from uqbench.results.results import Report
-from uqbench.scoring.estimates import Estimate, tied_with
+from uqbench.scoring.estimates import Estimate, tied_with_best
 from uqbench.studies.record import Row, Study
+
+Entry = tuple[str, Any]
+"""A method, and one of the study's variants or `None`."""
+_SIGNS = {"lower": 1, "higher": -1}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -28,66 +32,68 @@ class StudyResults(Report):
 
 
 def rank_entries(study: Study, problem: ProblemData, rows: Sequence[Row]) -> list[Row]:
-    """An entry is a method, or a method with one of the study's variants."""
-    entries: dict[tuple[str, Any], dict[int, list[Row]]] = {}
-    stopped: dict[str, Row] = {}
-    for row in rows:
-        if row["status"] == "ok":
-            variant = row[study.variant] if study.variant else None
-            entries.setdefault((row["method"], variant), {}).setdefault(row["repeat"], []).append(
-                row
-            )
-        elif row["status"] != "skipped" or row["method"] not in stopped:
-            stopped[row["method"]] = row
-    estimates = {
-        entry: _estimates([study.summarise(each) for each in repeats.values()])
-        for entry, repeats in entries.items()
-        if entry[0] not in stopped
-    }
-
-    def is_complete(estimate: Estimate) -> bool:
-        return len(estimate.values) == len(problem.trials)
-
-    rankers = [name for name, (better, _) in study.columns.items() if better in ("lower", "higher")]
-    by = max(rankers, key=lambda name: sum(is_complete(each[name]) for each in estimates.values()))
-    sign = 1 if study.columns[by][0] == "lower" else -1
-    losses = {
-        repr(entry): Estimate(sign * e[by].values, np.empty(0))
-        for entry, e in estimates.items()
-        if is_complete(e[by])
-    }
+    """The problem's rows of `ranking.csv`, best first."""
+    stopped = _stopped(rows)
+    estimates = _estimates(study, [row for row in rows if row["method"] not in stopped])
+    by, losses = _losses(study, estimates, len(problem.trials))
     order = sorted(loss.mean for loss in losses.values())
-    tied = (
-        tied_with(min(losses, key=lambda key: losses[key].mean), losses, problem, by != "nll")
-        if losses
-        else set()
-    )
+    tied = tied_with_best(losses, problem, ratios=by != "nll")
     table = []
     for entry in (*estimates, *((method, None) for method in stopped)):
-        loss, facts = (
-            losses.get(repr(entry)),
-            stopped.get(entry[0], {"status": "ok", "message": ""}),
-        )
-        row = {"problem": problem.label, "method": entry[0]} | (
-            {study.variant: entry[1]} if study.variant else {}
-        )
-        row |= {
-            "rank": 1 + order.index(loss.mean) if loss else None,
-            "tied_with_best": repr(entry) in tied,
+        method, variant = entry
+        facts = stopped.get(method, {"status": "ok", "message": ""})
+        row = {
+            "problem": problem.label,
+            "method": method,
+            **({study.variant: variant} if study.variant else {}),
+            "rank": 1 + order.index(losses[entry].mean) if entry in losses else None,
+            "tied_with_best": entry in tied,
+            "ranked_by": by,
+            "status": facts["status"],
+            "message": facts["message"],
         }
-        row |= {"ranked_by": by, "status": facts["status"], "message": facts["message"]}
         for name in study.columns:
-            estimate = estimates[entry][name] if entry in estimates else _NOTHING
+            estimate = estimates[entry][name] if entry in estimates else Estimate(np.empty(0))
             row |= {name: estimate.mean, f"{name}_se": estimate.standard_error}
         table.append(row)
     return sorted(table, key=lambda row: row["rank"] or math.inf)
 
 
-_NOTHING = Estimate(np.empty(0), np.empty(0))
+def _stopped(rows: Sequence[Row]) -> dict[str, Row]:
+    """For each method that did not finish every repeat, a row that says why: a failure if any."""
+    stopped: dict[str, Row] = {}
+    for row in (row for row in rows if row["status"] != "ok"):
+        if row["status"] != "skipped" or row["method"] not in stopped:
+            stopped[row["method"]] = row
+    return stopped
 
 
-def _estimates(repeats: Sequence[Mapping[str, float]]) -> dict[str, Estimate]:
-    columns = {name: np.array([each[name] for each in repeats], dtype=float) for name in repeats[0]}
-    return {
-        name: Estimate(values[~np.isnan(values)], np.empty(0)) for name, values in columns.items()
+def _estimates(study: Study, rows: Sequence[Row]) -> dict[Entry, dict[str, Estimate]]:
+    """Of each of the study's columns, over the repeats in which it is defined."""
+    grouped: dict[Entry, dict[int, list[Row]]] = {}
+    for row in rows:
+        entry = row["method"], row[study.variant] if study.variant else None
+        grouped.setdefault(entry, {}).setdefault(row["repeat"], []).append(row)
+    estimates = {}
+    for entry, repeats in grouped.items():
+        summaries = [study.summarise(each) for each in repeats.values()]
+        columns = {name: np.array([s[name] for s in summaries], float) for name in study.columns}
+        estimates[entry] = {name: Estimate(v[~np.isnan(v)]) for name, v in columns.items()}
+    return estimates
+
+
+def _losses(
+    study: Study, estimates: Mapping[Entry, Mapping[str, Estimate]], repeats: int
+) -> tuple[str, dict[Entry, Estimate]]:
+    """The column that ranks, being the first that the most entries have in every repeat; and
+    those entries' values, turned so that lower is better."""
+    candidates = {
+        name: {
+            entry: Estimate(_SIGNS[better] * columns[name].values)
+            for entry, columns in estimates.items()
+            if len(columns[name].values) == repeats
+        }
+        for name, (better, _) in study.columns.items()
+        if better in _SIGNS
     }
+    return max(candidates.items(), key=lambda candidate: len(candidate[1]))

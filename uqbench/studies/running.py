@@ -17,7 +17,7 @@ from uqbench.errors import Skip, UsageError, suggestion
 from uqbench.plugins.params import resolve_params
 from uqbench.plugins.records import Method, Reporter
 from uqbench.plugins.registry import Registry
-from uqbench.procedures.drive import Procedure, drive
+from uqbench.procedures.drive import Procedure, drive_in_order
 from uqbench.procedures.fitter import Fitter
 from uqbench.request.entrants import blaming
 from uqbench.request.labels import parse_label, write_label
@@ -56,30 +56,21 @@ def study(name: str, /, **options: Any) -> StudyResults:
             prepared[contest] = design.prepare(plan, contest, settings)
 
     with session(plan) as (evaluator, devices):
-        manifest: dict[str, Any] = describe_run(plan, devices) | {
-            "study": {"name": name, **_identity(settings)}
-        }
+        manifest = describe_run(plan, devices)
+        manifest["study"] = {"name": name, **_identity(settings)}
         manifest["command"] = _command(name, given, manifest["command"])
         folder = claim_folder(plan, manifest, evaluator)
-        procedures = [
-            _rows(design, Setting(contest, entrant, repeat, settings, fitter, prepared[contest]))
-            for contest in plan.contests
-            for repeat in range(len(contest.data.trials))
-            if (fitter := Fitter(derive_seed(contest.seed, "fit", repeat), plan.level, devices))
-            for entrant in contest.entrants.values()
-        ]
-        rows = [
-            row
-            for _, part in sorted(drive(evaluator, procedures), key=lambda pair: pair[0])
-            for row in part
-        ]
-    ranking = [
-        row
-        for contest in plan.contests
-        for row in rank_entries(
-            design, contest.data, [r for r in rows if r["problem"] == contest.data.label]
-        )
-    ]
+        procedures = []
+        for contest in plan.contests:
+            for repeat in range(len(contest.data.trials)):
+                fitter = Fitter(derive_seed(contest.seed, "fit", repeat), plan.level, devices)
+                for entrant in contest.entrants.values():
+                    setting = Setting(contest, entrant, repeat, settings, fitter, prepared[contest])
+                    procedures.append(_rows(design, setting))
+        rows = [row for part in drive_in_order(evaluator, procedures) for row in part]
+    ranking = []
+    for problem in (contest.data for contest in plan.contests):
+        ranking += rank_entries(design, problem, [r for r in rows if r["problem"] == problem.label])
     results = StudyResults(
         manifest=folder.manifest if folder else manifest,
         reporters={r.name: r for r in plan.registry.all(Reporter) if r.studies},
@@ -126,19 +117,16 @@ def _rows(design: Study, setting: Setting) -> Procedure[list[Row]]:
         status, message = "skipped", str(reason)
     except Unfinished as stop:
         status, message = stop.outcome.status, stop.outcome.message
-    place = {
+    facts = {
         "problem": setting.contest.data.label,
         "method": setting.entrant.label,
         "repeat": setting.repeat,
-    }
-    facts = {
         "status": status,
         "message": message,
         "device": setting.fitter.devices[setting.entrant.label],
+        "cached": all(outcome.cached for outcome in setting.outcomes),
     }
-    return [
-        place | facts | {"cached": all(o.cached for o in setting.outcomes)} | row for row in found
-    ]
+    return [facts | row for row in found]
 
 
 def _identity(settings: Mapping[str, Any]) -> dict[str, Any]:

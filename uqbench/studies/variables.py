@@ -13,11 +13,9 @@ POPULATION = 100_000
 
 
 def schema_of(contest: Contest) -> Schema:
-    return (
-        contest.reading.schema
-        if contest.reading
-        else Schema(tuple(map(Variable, contest.data.input_names)))
-    )
+    if contest.reading:
+        return contest.reading.schema
+    return Schema(tuple(map(Variable, contest.data.input_names)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,9 +32,8 @@ class Marginals:
         if source.draw_inputs or source.bounds is not None:
             x = source.new_inputs(POPULATION, derive_rng(contest.seed, "marginals"))
         else:
-            x = (
-                contest.reading.data if contest.reading else contest.data.trials[0].train
-            ).replicates.x
+            table = contest.reading.data if contest.reading else contest.data.trials[0].train
+            x = table.replicates.x
         return cls(schema, np.sort(schema.to_values(x), axis=0))
 
     def at(self, unit: Floats) -> Floats:

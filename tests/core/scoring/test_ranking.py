@@ -7,7 +7,7 @@ import uqbench
 from uqbench import Normal, Outcome, Quantiles
 from uqbench.data.trials import ProblemData
 from uqbench.scoring import metrics
-from uqbench.scoring.estimates import Estimate, critical_difference, tied_with
+from uqbench.scoring.estimates import Estimate, critical_difference, tied_with_best
 from uqbench.scoring.ranking import overall, rank_problem
 from uqbench.scoring.scores import Scorer
 
@@ -168,6 +168,6 @@ def test_ties_hold_their_level_when_methods_differ_in_their_spread(rng, repeats,
         scores = (
             rng.normal(size=repeats) * 5 + rng.normal(size=(len(spreads), repeats)) * np.c_[spreads]
         )
-        field = {str(k): Estimate(values, np.empty(0)) for k, values in enumerate(scores)}
-        wrong += len(tied_with(str(scores.mean(axis=1).argmin()), field, problem)) < len(field)
+        field = {str(k): Estimate(values) for k, values in enumerate(scores)}
+        wrong += len(tied_with_best(field, problem)) < len(field)
     assert wrong / 2000 <= 0.06
