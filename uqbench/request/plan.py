@@ -1,6 +1,6 @@
 """Resolving a request, so that every mistake in it is found before any fitting."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -21,6 +21,8 @@ from uqbench.tables.reading import Reading, read_data, read_test_data
 REPEATS, TABLE_REPEATS = 3, 5
 LEVEL = 0.9
 MOST_CELLS = 200_000
+Defaults = Callable[[Registry], Sequence[Method]]
+"""Picks the methods for a request that names none."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,20 +58,23 @@ class Plan:
         return {label: e for contest in self.contests for label, e in contest.entrants.items()}
 
 
-def make_plan(request: Request) -> Plan:
+def _marked_default(registry: Registry) -> list[Method]:
+    return [method for method in registry.all(Method) if method.default]
+
+
+def make_plan(request: Request, defaults: Defaults = _marked_default) -> Plan:
     registry = Registry(request.plugins)
     notes, contests = list(registry.errors), dict[str, Contest]()
     formats = resolve_formats(request.formats, registry)
     blocks = expand_suite(request, registry)
     for block in blocks:
-        field_ = list(
-            entrants(registry, _methods(block, registry, notes), block.tune, block.calibrate)
-        )
-        met = list(_contests(block, registry, len(field_), contests, notes))
-        _check_tasks(block, field_, met)
+        methods = _methods(block, registry, defaults, notes)
+        entered = list(entrants(registry, methods, block.tune, block.calibrate))
+        met = list(_contests(block, registry, len(entered), contests, notes))
+        _check_tasks(block, entered, met)
         for contest in met:
             contest.entrants.update(
-                {e.label: e for e in field_ if contest.data.task in e.method.tasks}
+                {e.label: e for e in entered if contest.data.task in e.method.tasks}
             )
     held = [contest for contest in contests.values() if contest.entrants]
     check_rank_by(blocks[0].rank_by, registry, {contest.data.task for contest in held})
@@ -90,11 +95,14 @@ def resolve_formats(asked: Sequence[str], registry: Registry) -> list[str]:
     return [name for name in names if name != "csv"]
 
 
-def _methods(block: Request, registry: Registry, notes: list[str]) -> list[str | Method]:
+def _methods(
+    block: Request, registry: Registry, defaults: Defaults, notes: list[str]
+) -> list[str | Method]:
     """Those named, and of the defaults or of "*" those that are installed."""
-    if block.methods and "*" not in block.methods:
+    if _are_named(block.methods):
         return list(block.methods)
-    offered = {m: m.missing() for m in registry.all(Method) if m.default or block.methods}
+    wanted = registry.all(Method) if block.methods else defaults(registry)
+    offered = {method: method.missing() for method in wanted}
     notes += [f"{m.name} was left out; it {lacks}" for m, lacks in offered.items() if lacks]
     return [
         *(m for m, lacks in offered.items() if not lacks),
@@ -151,25 +159,24 @@ def _table_source(block: Request, reading: Reading, notes: list[str]) -> Source:
     return replace(source, input_names=reading.schema.features, target_name=reading.target.name)
 
 
-def _check_tasks(block: Request, field_: Sequence[Entrant], contests: Sequence[Contest]) -> None:
+def _check_tasks(block: Request, entered: Sequence[Entrant], contests: Sequence[Contest]) -> None:
     """Defaults without a partner drop out; for anything that the user named, that is an error."""
-    offered = {task for entrant in field_ for task in entrant.method.tasks}
+    offered = {task for entrant in entered for task in entrant.method.tasks}
     posed = {contest.data.task for contest in contests}
-    named = block.suite is None or not offered & posed
-    for entrant in field_:
-        if (
-            named
-            and block.methods
-            and "*" not in block.methods
-            and not posed & {*entrant.method.tasks}
-        ):
+    if block.suite is not None and offered & posed:
+        return
+    for entrant in entered:
+        if _are_named(block.methods) and posed.isdisjoint(entrant.method.tasks):
             raise UsageError(
                 f"{entrant.label} is a {entrant.method.tasks[0]} method, "
                 f"and this run has only {' and '.join(posed)} problems"
             )
     for contest in contests:
-        is_named = contest.reading or (block.problems and "*" not in block.problems)
-        if named and is_named and contest.data.task not in offered:
+        if (contest.reading or _are_named(block.problems)) and contest.data.task not in offered:
             raise UsageError(
                 f"{contest.data.label} is a {contest.data.task} problem; no method here is"
             )
+
+
+def _are_named(wanted: Sequence[object]) -> bool:
+    return bool(wanted) and "*" not in wanted

@@ -16,7 +16,6 @@ from uqbench.data.seeds import derive_seed
 from uqbench.errors import Skip, UsageError, suggestion
 from uqbench.plugins.params import resolve_params
 from uqbench.plugins.records import Method, Reporter
-from uqbench.plugins.registry import Registry
 from uqbench.procedures.drive import Procedure, drive_in_order
 from uqbench.procedures.fitter import Fitter
 from uqbench.request.entrants import blaming
@@ -87,21 +86,10 @@ def study(name: str, /, **options: Any) -> StudyResults:
 def _plan(design: Study, request: Request) -> Plan:
     if request.suite or request.rank_by:
         raise UsageError("a study takes no suite and no --rank-by; it has a score of its own")
-    registry = Registry()
-    lacks = (
-        {}
-        if request.methods
-        else {name: registry.get(Method, name).missing() for name in design.methods}
-    )
+    problems = request.problems or (design.problems if request.data is None else ())
     plan = make_plan(
-        replace(
-            request,
-            methods=request.methods or [name for name, missing in lacks.items() if not missing],
-            problems=request.problems or (design.problems if request.data is None else ()),
-        )
-    )
-    plan.notes.extend(
-        f"{name} was left out; it {missing}" for name, missing in lacks.items() if missing
+        replace(request, problems=problems),
+        defaults=lambda registry: [registry.get(Method, name) for name in design.methods],
     )
     formats = [name for name in plan.formats if plan.registry.get(Reporter, name).studies]
     for name in set(request.formats) & set(plan.formats) - set(formats):
