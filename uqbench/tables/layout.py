@@ -40,7 +40,7 @@ def find_layout(rows: Sequence[Row], wanted: Sequence[str], spaced: bool = False
     numeric = [c for c in used if 2 * sum(map(looks_numeric, filled[c])) > len(filled[c])]
 
     def is_data(row: Row) -> bool:
-        cells = [row[c] for c in numeric if c < len(row) and not is_missing(row[c])]
+        cells = _values(row, numeric)
         whole = len(row) == width if spaced else 2 * len(cells) >= len(numeric)
         return whole and 2 * sum(map(looks_numeric, cells)) > len(cells)
 
@@ -62,19 +62,7 @@ def find_layout(rows: Sequence[Row], wanted: Sequence[str], spaced: bool = False
     chosen = [k for k in chosen or headers if k in body] or chosen or list(headers)
     if first is None:  # a table of text alone, or an empty one
         chosen = chosen[:1]
-    # Numbers in the header: replicates named 1, 2, 3, or a data frame's default 0, 1, 2.
-    elif not chosen and (
-        (
-            header_in(rows[first])
-            and not all(
-                looks_numeric(rows[first][c]) or is_missing(rows[first][c])
-                for c in numeric
-                if c < len(rows[first])
-            )
-        )
-        or [cell for cell in rows[first] if cell]
-        == [str(c) for c in range(sum(map(bool, rows[first])))]
-    ):
+    elif not chosen and _is_numbered(rows[first], numeric, bool(header_in(rows[first]))):
         return Layout([tidy(name) for name in rows[first]], first + 1, True)
     if not chosen:
         return Layout([f"column{c + 1}" for c in range(width)], first or 0, False)
@@ -91,6 +79,18 @@ def find_layout(rows: Sequence[Row], wanted: Sequence[str], spaced: bool = False
     )
 
 
+def _is_numbered(row: Row, numeric: Sequence[int], has_names: bool) -> bool:
+    """A header with numbers in it: replicates named 1, 2, 3, or a data frame's default 0, 1, 2."""
+    cells = [cell for cell in row if cell]
+    if cells == [str(c) for c in range(len(cells))]:
+        return True
+    return has_names and not all(map(looks_numeric, _values(row, numeric)))
+
+
+def _values(row: Row, columns: Sequence[int]) -> list[str]:
+    return [row[c] for c in columns if c < len(row) and not is_missing(row[c])]
+
+
 def _is_comment(row: Row) -> bool:
     return bool(COMMENT.match(next(cell for cell in row if cell)))
 
@@ -102,7 +102,7 @@ def _is_units(row: Row) -> bool:
 
 def _is_wordy(row: Row, numeric: Sequence[int]) -> bool:
     """Words, and no numbers, where numbers belong."""
-    cells = [row[c] for c in numeric if c < len(row) and not is_missing(row[c])]
+    cells = _values(row, numeric)
     return bool(cells) and not any(looks_numeric(cell) and cell != "1" for cell in cells)
 
 

@@ -59,7 +59,7 @@ def read_data(options: DataOptions) -> list[Reading]:
     table, targets = open_table(options.data, options)
     if not targets:
         raise UsageError(f"name the column to predict with --target: one of {listing(table.names)}")
-    chosen, left_out = choose_inputs(table, options, targets)
+    chosen, left_out = _choose_inputs(table, options, targets)
     return [_read(table, options, target, chosen, left_out) for target in targets]
 
 
@@ -93,24 +93,27 @@ def open_table(data: Any, options: DataOptions) -> tuple[Table, list[str]]:
     if isinstance(data, tuple):
         if len(data) != 2 or target is not None:
             raise UsageError("give data=(x, y), or data and target")
-        data, target = (
-            data[0],
-            np.asarray(data[1]) if isinstance(data[1], list | tuple) else data[1],
-        )
-    names = (
-        [target]
-        if isinstance(target, str | int)
-        else target
-        if isinstance(target, list | tuple)
-        else []
-    )
-    table = load_companion(
-        data, options, [] if options.replicate_columns else list(map(str, names))
-    )
+        data, target = data
+        target = np.asarray(target) if isinstance(target, list | tuple) else target
+    names = _target_names(target)
+    wanted = [] if options.replicate_columns else [str(name) for name in names or ()]
+    table = load_companion(data, options, wanted)
     if options.replicate_columns:
         return _stacked(table, options.replicate_columns, tidy(names[0]) if names else "y")
-    if target is None or isinstance(target, str | int | list | tuple):
-        return table, find_all(names, table.names, table.name)
+    if target is None or names is not None:
+        return table, find_all(names or (), table.names, table.name)
+    return _with_target(table, target)
+
+
+def _target_names(target: Any) -> Sequence[Any] | None:
+    """`None` unless the target is given by name."""
+    if isinstance(target, str | int):
+        return [target]
+    return target if isinstance(target, list | tuple) else None
+
+
+def _with_target(table: Table, target: Any) -> tuple[Table, list[str]]:
+    """For a target that is given as its values."""
     values: Any = (
         target if isinstance(target, pd.Series) else load_table(target).cells.squeeze(axis=1)
     )
@@ -129,7 +132,7 @@ def load_companion(data: Any, options: DataOptions, wanted: Sequence[str]) -> Ta
     return load_table(data, wanted, sheet, _MARKS.get(options.decimal))
 
 
-def choose_inputs(
+def _choose_inputs(
     table: Table, options: DataOptions, targets: Sequence[str]
 ) -> tuple[list[Column], dict[str, str]]:
     """The input columns, and why each of the others, targets aside, is left out."""
@@ -148,7 +151,7 @@ def choose_inputs(
     if table.named or isinstance(options.data, str | PathLike):  # an array's columns are all meant
         left_out |= {c.name: why for c in columns if (why := reason_to_leave_out(c, table.named))}
         columns = [column for column in columns if column.name not in left_out]
-        if isinstance(options.target, str | int | list | tuple) or options.replicate_columns:
+        if _target_names(options.target) is not None or options.replicate_columns:
             _refuse_outputs(table, columns)
     if not columns:
         reasons = listing(f"{name} ({why})" for name, why in left_out.items())
@@ -183,10 +186,8 @@ def _read(
         varied = [c for c in columns if rows.all() or np.ptp(c.values[rows]) > 0] or columns
         left_out = left_out | {c.name: "constant" for c in columns if c not in varied}
         columns = varied
-    schema, variable = (
-        Schema(tuple(Variable.of(c, rows) for c in columns)),
-        Variable.of(target, rows),
-    )
+    schema = Schema(tuple(Variable.of(column, rows) for column in columns))
+    variable = Variable.of(target, rows)
     for each in (*schema.inputs, variable):
         if len(each.levels) > MOST_LEVELS:
             raise UsageError(
@@ -211,9 +212,7 @@ def _target_column(table: Table, options: DataOptions, name: str, classes: bool)
 
 
 def complete_rows(table: Table, columns: Sequence[Column]) -> np.ndarray:
-    for column in columns:
-        if column.fault:
-            raise UsageError(f"{table.name}: {column.fault}")
+    _refuse_faults(table, columns)
     missing = {column.name: column.missing for column in columns}
     dropped: np.ndarray = np.logical_or.reduce(list(missing.values()))
     if dropped.mean() > MOST_DROPPED:
@@ -229,14 +228,19 @@ def complete_rows(table: Table, columns: Sequence[Column]) -> np.ndarray:
     return ~dropped
 
 
+def _refuse_faults(table: Table, columns: Sequence[Column]) -> None:
+    for column in columns:
+        if column.fault:
+            raise UsageError(f"{table.name}: {column.fault}")
+
+
 def _stacked(table: Table, lists: Sequence[str], name: str) -> tuple[Table, list[str]]:
     """Replicates laid out across columns, as one row each. An empty cell is just one fewer."""
     across = find_all(lists, table.names, table.name)
     if name in table.names and name not in across:
         raise UsageError(f'with --replicate-columns, --target is a new name; "{name}" is taken')
     columns = [table.column(each) for each in across]
-    if fault := next((column.fault for column in columns if column.fault), None):
-        raise UsageError(f"{table.name}: {fault}")
+    _refuse_faults(table, columns)
     numeric = all(column.kind == "number" or column.missing.all() for column in columns)
     values = np.column_stack([c.values if numeric else table.cells[c.name] for c in columns])
     keep = ~np.column_stack([column.missing for column in columns])
