@@ -29,7 +29,7 @@ class Document:
             return cls(
                 design.question,
                 study.verdicts(results),
-                caution([int(results.study["repeat"].max()) + 1]),
+                caution([study.count_repeats(results)]),
                 results.notes,
                 tables,
                 [*LEGEND, *(f"{name}: {text}" for name, text in glossary)],

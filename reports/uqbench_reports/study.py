@@ -3,20 +3,21 @@
 from collections.abc import Iterator
 
 from uqbench import StudyResults
-from uqbench_reports.numbers import UNDEFINED, column, number
-from uqbench_reports.tables import ARROWS, Column, Row, Table, name_columns
-from uqbench_reports.verdict import names
+from uqbench_reports.numbers import number
+from uqbench_reports.tables import Row, Table, name_columns, score_columns
+from uqbench_reports.verdict import NO_SCORE, names
+
+
+def count_repeats(results: StudyResults) -> int:
+    return int(results.study["repeat"].max()) + 1
 
 
 def tables(results: StudyResults, plus_minus: str) -> list[Table]:
-    found, repeats = [], int(results.study["repeat"].max()) + 1
+    found, repeats = [], count_repeats(results)
+    better = {name: way for name, (way, _) in results.design.columns.items()}
     for label, rows in _entries(results):
         columns = name_columns(rows, [row["rank"] for row in rows])
-        for name in dict.fromkeys([rows[0]["ranked_by"], *results.design.columns]):
-            means, errors = ([row[name + end] for row in rows] for end in ("", "_se"))
-            cells, better = column(means, errors, plus_minus), results.design.columns[name][0]
-            if set(cells) != {UNDEFINED} or name == rows[0]["ranked_by"]:
-                columns.append(Column(name + ARROWS.get(better, ""), cells, means))
+        columns += score_columns(rows, better, plus_minus)
         notes = [
             f"{r['method']}: {r['status']}: {r['message']}" for r in rows if r["status"] != "ok"
         ]
@@ -34,7 +35,7 @@ def verdicts(results: StudyResults) -> list[tuple[str, str]]:
     found = []
     for label, rows in _entries(results):
         ranked, by = [row for row in rows if row["rank"]], rows[0]["ranked_by"]
-        text = "No method finished with a score."
+        text = NO_SCORE
         if ranked:
             text = f"{ranked[0]['method']} leads with {by} {number(ranked[0][by])}."
         if len(ranked) > 1:

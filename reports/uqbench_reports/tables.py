@@ -1,7 +1,7 @@
 """A run's tables as plain strings, for every format to lay out in its own way."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -45,7 +45,7 @@ class Table:
     notes: Sequence[str] = ()
 
 
-def all_tables(results: Results, plus_minus: str = " ± ") -> list[Table]:
+def all_tables(results: Results, plus_minus: str) -> list[Table]:
     tables = [problem_table(problem, plus_minus) for problem in results.problems]
     return tables + [overall_table(league) for league in leagues(results)]
 
@@ -62,11 +62,8 @@ def problem_table(problem: Ranked, plus_minus: str = " ± ") -> Table:
     columns = name_columns(rows, [row["rank"] if row["status"] == "ok" else None for row in rows])
     if any(row["status"] != "ok" for row in rows):
         columns.append(Column("status", [row["status"].removeprefix("ok") for row in rows]))
-    for metric in dict.fromkeys([problem.ranked_by, *problem.metrics]):
-        means, errors = ([row[metric.name + end] for row in rows] for end in ("", "_se"))
-        cells = column(means, errors, plus_minus)
-        if metric is problem.ranked_by or set(cells) != {UNDEFINED}:
-            columns.append(Column(metric.name + ARROWS[metric.better], cells, means))
+    better = {metric.name: metric.better for metric in problem.metrics}
+    columns += score_columns(rows, better, plus_minus)
     columns += [*_times(rows), Column("device", [row["device"] for row in rows])]
     tuned = [f"{row['method']} was tuned to {row['tuned']}." for row in rows if row["tuned"]]
     reported = [f"{row['method']}: {row['diagnostics']}." for row in rows if row["diagnostics"]]
@@ -122,10 +119,8 @@ def unfinished(problem: Ranked) -> list[str]:
 
 def legend(results: Results) -> list[str]:
     kinds = {fact for p in results.problems for fact in (p.data.task, p.data.sampling)}
-    cached, truth = (
-        int(results.scores["cached"].sum()),
-        (results.ranking["method"] == "truth").any(),
-    )
+    cached = int(results.scores["cached"].sum())
+    truth = (results.ranking["method"] == "truth").any()
     batched, percent = (results.ranking["fitted_together"] > 1).any(), f"{100 * results.level:g}%"
     lines = [
         *((True, line) for line in LEGEND),
@@ -147,6 +142,17 @@ def name_columns(rows: Sequence[Row], ranks: Sequence[int | None]) -> list[Colum
     ]
     order = [math.nan if rank is None else rank for rank in ranks]
     return [Column("#", places, order), Column("method", [row["method"] for row in rows])]
+
+
+def score_columns(rows: Sequence[Row], better: Mapping[str, str], plus_minus: str) -> list[Column]:
+    """The score that ranks, then the others in `better` that any row has."""
+    columns, ranked_by = [], rows[0]["ranked_by"]
+    for name in dict.fromkeys([ranked_by, *better]):
+        means, errors = [row[name] for row in rows], [row[f"{name}_se"] for row in rows]
+        cells = column(means, errors, plus_minus)
+        if name == ranked_by or set(cells) != {UNDEFINED}:
+            columns.append(Column(name + ARROWS.get(better[name], ""), cells, means))
+    return columns
 
 
 def _times(rows: Sequence[Row]) -> list[Column]:

@@ -9,6 +9,7 @@ from uqbench_reports.numbers import number
 from uqbench_reports.tables import Row
 
 ENOUGH_REPEATS = 5
+NO_SCORE = "No method finished with a score."
 NAMES_LENGTH = 90  # characters, past which the rest of a list is counted
 
 
@@ -30,19 +31,17 @@ def _sentences(problem: Ranked, level: float) -> list[str]:
     metric, rows = problem.ranked_by, problem.entrants
     tied = [row for row in rows if row["tied_with_best"]]
     if not tied:
-        return ["No method finished with a score."]
+        return [NO_SCORE]
     leaders, best = [row for row in tied if row["rank"] == 1], tied[0][metric.name]
     verb = "scores" if len(rows) == 1 else "leads with" if len(leaders) == 1 else "lead with"
     constant = next(row[metric.name] for row in problem.rows if row["method"] == "constant")
-    references = (
-        [f"a perfect model scores {number(problem.perfect)}"] if problem.perfect is not None else []
-    )
-    references += [f"ignoring the inputs scores {number(constant)}"] * math.isfinite(constant)
-    sentences = [
-        f"{names(leaders)} {verb} {metric.name} {number(best)}"
-        + f"; {' and '.join(references)}" * bool(references)
-        + "."
-    ]
+    references = []
+    if problem.perfect is not None:
+        references.append(f"a perfect model scores {number(problem.perfect)}")
+    if math.isfinite(constant):
+        references.append(f"ignoring the inputs scores {number(constant)}")
+    lead = f"{names(leaders)} {verb} {metric.name} {number(best)}"
+    sentences = [f"{lead}; {' and '.join(references)}." if references else f"{lead}."]
     if (metric.better == "lower" and best >= constant) or (
         metric.better == "higher" and best <= constant
     ):
@@ -52,17 +51,20 @@ def _sentences(problem: Ranked, level: float) -> list[str]:
     elif any(row["status"] == "ok" for row in rows[len(tied) :]):
         sentences.append("Every other method is clearly behind.")
     if narrow := [row for row in rows if row["too_narrow"]]:
-        covered = [{"method": f"{row['method']} covers {row['coverage']:.0%}"} for row in narrow]
-        sentences.append(f"Too narrow for {100 * level:g}%: {names(covered)}.")
+        covered = [f"{row['method']} covers {row['coverage']:.0%}" for row in narrow]
+        sentences.append(f"Too narrow for {100 * level:g}%: {_listed(covered)}.")
     if stopped := [row for row in rows if row["status"] != "ok"]:
         sentences.append(f"Did not finish: {names(stopped)}.")
     return sentences
 
 
 def names(rows: Sequence[Row]) -> str:
-    labels = [row["method"] for row in rows]
+    return _listed([row["method"] for row in rows])
+
+
+def _listed(labels: list[str]) -> str:
     fit = max(1, sum(end <= NAMES_LENGTH for end in accumulate(len(label) + 2 for label in labels)))
     if len(labels) > fit + 1:
-        labels[fit:] = [f"{len(labels) - fit} more"]
+        labels = [*labels[:fit], f"{len(labels) - fit} more"]
     separator = "; " if any(", " in label for label in labels) else ", "
     return " and ".join(filter(None, [separator.join(labels[:-1]), labels[-1]]))

@@ -110,7 +110,7 @@ def short(text: str, most: int = 34) -> str:
 
 
 def legend_beside(axes: Axes, entries: dict[str, Any]) -> None:
-    labels = [short(label, 34) for label in entries]
+    labels = [short(label) for label in entries]
     size = min(7.5, 190 / max(map(len, labels)))  # so that the longest fits the margin
     where: dict[str, Any] = {
         "loc": "upper left",

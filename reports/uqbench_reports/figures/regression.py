@@ -21,6 +21,12 @@ from uqbench_reports.figures.panel import (
 )
 
 MOST_ROWS = 1500
+AXIS_LABELS = {
+    "observed": "empirical mean",
+    "mean": "predicted mean",
+    "range": "empirical range",
+    "width": "predicted width",
+}
 
 
 def galleries(problem: Ranked, looks: Looks, level: float) -> Iterator[Gallery]:
@@ -43,39 +49,16 @@ def galleries(problem: Ranked, looks: Looks, level: float) -> Iterator[Gallery]:
             yield _maps(
                 problem, part, colours, {m: g[part] for m, g in on_grid.items() if part in g}
             )
-    for title, caption, across, up, labels in (
-        (
-            "Means",
-            "Predicted against the replicates' mean",
-            "observed",
-            "mean",
-            ("empirical mean", "predicted mean"),
-        ),
+    for title, caption, parts in (
+        ("Means", "Predicted against the replicates' mean", ("observed", "mean")),
         (
             "Intervals",
             f"The {percent} interval's width against the replicates' range",
-            "range",
-            "width",
-            ("empirical range", "predicted width"),
+            ("range", "width"),
         ),
     ):
-        points = {m: (p[across], p[up]) for m in methods if up in (p := sketches[m].points)}
-        if points and np.isfinite(next(iter(points.values()))[0]).any():
-            limits = np.nanquantile(
-                np.concatenate([np.r_[pair] for pair in points.values()]), [0, 0.999]
-            )
-            yield Gallery(
-                title,
-                f"{caption}, at test inputs of the first repeat.",
-                [
-                    Panel(
-                        f"{title} {m}",
-                        m,
-                        partial(_scatter, pair, limits, labels, looks[m]["color"]),
-                    )
-                    for m, pair in points.items()
-                ],
-            )
+        if panels := _agreement(problem, looks, title, *parts):
+            yield Gallery(title, f"{caption}, at test inputs of the first repeat.", panels)
 
 
 def calibration(problem: Ranked, looks: Looks) -> list[Panel]:
@@ -160,6 +143,20 @@ def _maps(problem: Ranked, part: str, colours: str, values: dict[str, Floats]) -
     ]
     name = "mean" if part == "mean" else "standard deviation"
     return Gallery(f"Map of the {name}", "One colour scale for all panels. First repeat.", panels)
+
+
+def _agreement(problem: Ranked, looks: Looks, title: str, across: str, up: str) -> list[Panel]:
+    """One of `Sketch.points` against another, on the same axes for every method."""
+    sketched = {method: problem.sketches[method].points for method in leading(problem)}
+    pairs = {method: (p[across], p[up]) for method, p in sketched.items() if up in p}
+    if not any(np.isfinite(empirical).any() for empirical, _ in pairs.values()):
+        return []
+    limits = np.nanquantile(list(pairs.values()), [0, 0.999])
+    labels = AXIS_LABELS[across], AXIS_LABELS[up]
+    return [
+        Panel(f"{title} {m}", m, partial(_scatter, pair, limits, labels, looks[m]["color"]))
+        for m, pair in pairs.items()
+    ]
 
 
 def _scatter(

@@ -2,12 +2,13 @@
 
 from functools import partial
 from itertools import cycle
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from uqbench import Chart, StudyResults
+from uqbench import Chart, Floats, StudyResults
 from uqbench_reports.figures.panel import (
     INK,
     MORE_COLOURS,
@@ -43,41 +44,33 @@ def _draw(chart: Chart, rows: pd.DataFrame, looks: Looks, axes: Axes) -> None:
     # Of many categories, such as inputs, those with the greatest values are shown.
     greatest = rows.groupby(chart.x)[chart.y].max().nlargest(MOST_CATEGORIES).index
     places = [value for value in rows[chart.x].unique() if numeric or value in greatest]
+    slots = np.arange(len(places))
     spare = cycle({"color": c, "marker": m} for c, m in zip(MORE_COLOURS, "os^Dv", strict=True))
     series = list(rows.groupby(chart.series, sort=False))[:MOST_SERIES]
     for k, (name, part) in enumerate(series):
-        by_repeat = part.pivot_table(index="repeat", columns=chart.x, values=chart.y).reindex(
-            columns=places
-        )
-        mean = by_repeat.mean().to_numpy()
-        error = by_repeat.sem().fillna(0).to_numpy()
-        if chart.band:
-            error = abs(
-                part.groupby(chart.x)[list(chart.band)].mean().reindex(places).to_numpy().T - mean
-            )
-        x = (
-            np.array(places)
-            if numeric
-            else np.arange(len(places)) + 0.6 * ((k + 0.5) / len(series) - 0.5)
-        )
-        look = (looks[str(name)] if chart.series == "method" else next(spare)) | (
-            {} if numeric else {"linestyle": ""}
-        )
+        look = looks[str(name)] if chart.series == "method" else next(spare)
+        if not numeric:
+            look = look | {"linestyle": ""}
+        x = np.array(places) if numeric else slots + 0.6 * ((k + 0.5) / len(series) - 0.5)
+        mean, error = _means_and_bars(chart, part, places)
         drawn[str(name)] = axes.errorbar(x, mean, error, markersize=4, elinewidth=0.8, **look)[0]
-    if f"true_{chart.y}" in rows and rows[f"true_{chart.y}"].notna().any():
-        truth, x = (
-            rows.groupby(chart.x)[f"true_{chart.y}"].mean().reindex(places),
-            np.arange(len(places)),
-        )
-        drawn["truth"] = axes.hlines(truth, x - 0.4, x + 0.4, color=INK, linewidth=0.8)
+    if (true := f"true_{chart.y}") in rows and rows[true].notna().any():
+        truth = rows.groupby(chart.x)[true].mean().reindex(places)
+        drawn["truth"] = axes.hlines(truth, slots - 0.4, slots + 0.4, color=INK, linewidth=0.8)
     if not numeric:
-        axes.set_xticks(
-            range(len(places)),
-            [short(str(p), 12) for p in places],
-            size=7,
-            rotation=20 * (len(places) > 3),
-        )
+        labels = [short(str(place), 12) for place in places]
+        axes.set_xticks(slots, labels, size=7, rotation=20 * (len(places) > 3))
     if chart.log:
         logarithmic(axes.yaxis, rows.groupby([chart.series, chart.x])[chart.y].mean().to_numpy())
     axes.set(xlabel=chart.x if numeric else "", ylabel=chart.y)
     legend_beside(axes, drawn)
+
+
+def _means_and_bars(chart: Chart, rows: pd.DataFrame, places: list[Any]) -> tuple[Floats, Floats]:
+    by_repeat = rows.pivot_table(index="repeat", columns=chart.x, values=chart.y)
+    by_repeat = by_repeat.reindex(columns=places)
+    mean = by_repeat.mean().to_numpy()
+    if not chart.band:
+        return mean, by_repeat.sem().fillna(0).to_numpy()
+    ends = rows.groupby(chart.x)[list(chart.band)].mean().reindex(places).to_numpy().T
+    return mean, abs(ends - mean)
