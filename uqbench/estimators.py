@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from uqbench.arrays import Floats
+from uqbench.arrays import Floats, Ints
 from uqbench.data.dataset import Dataset
 from uqbench.data.scaling import Scaling
 from uqbench.data.seeds import derive_rng
@@ -65,20 +65,29 @@ def _fit(estimator: Any, cell: Cell) -> Predict:
     x, y, var = scaling.inputs(train.x), scaling.targets(train.y), None
     last = model.steps[-1][1] if hasattr(model, "steps") else model  # a pipeline passes options on
     if "return_std" not in inspect.signature(last.predict).parameters:
-        fold = np.argsort(train.shuffled_units(derive_rng(cell.seed, "folds")))[train.units] % FOLDS
-        errors = []
-        for held in (fold == k for k in np.unique(fold)):
-            (copy := deepcopy(model)).fit(x[~held], y[~held])
-            errors.append(y[held] - np.ravel(copy.predict(x[held])))
-        var = max(np.mean(np.concatenate(errors) ** 2), 1e-16)
+        var = _cross_validated_variance(model, x, y, _folds(train, cell.seed))
     model.fit(x, y)
 
     def predict(x: Floats) -> Normal:
-        if var is not None:
-            return Normal(np.ravel(model.predict(scaling.inputs(x))), total_var=var).rescaled(
-                *scaling.y
-            )
-        mean, sd = model.predict(scaling.inputs(x), return_std=True)
-        return Normal(np.ravel(mean), total_var=np.ravel(sd) ** 2).rescaled(*scaling.y)
+        if var is None:
+            mean, sd = model.predict(scaling.inputs(x), return_std=True)
+            standard = Normal(np.ravel(mean), total_var=np.ravel(sd) ** 2)
+        else:
+            standard = Normal(np.ravel(model.predict(scaling.inputs(x))), total_var=var)
+        return standard.rescaled(*scaling.y)
 
     return predict
+
+
+def _folds(train: Dataset, seed: int) -> Ints:
+    """Each row's fold. The rows of a unit share one."""
+    return np.argsort(train.shuffled_units(derive_rng(seed, "folds")))[train.units] % FOLDS
+
+
+def _cross_validated_variance(model: Any, x: Floats, y: Floats, folds: Ints) -> float:
+    errors = []
+    for held in (folds == k for k in np.unique(folds)):
+        copy = deepcopy(model)
+        copy.fit(x[~held], y[~held])
+        errors.append(y[held] - np.ravel(copy.predict(x[held])))
+    return max(float(np.mean(np.concatenate(errors) ** 2)), 1e-16)

@@ -17,7 +17,7 @@ from uqbench.request.labels import write_value
 from uqbench.text import printable
 
 Entry = tuple[str, list[str]]
-"""A name, its description, and further lines for the detailed view."""
+"""A name and its lines: the description, then those of the detailed view."""
 
 
 def _methods(registry: Registry) -> Iterator[Entry]:
@@ -30,18 +30,14 @@ def _methods(registry: Registry) -> Iterator[Entry]:
 
 def _problems(registry: Registry) -> Iterator[Entry]:
     for problem in registry.all(Problem):
-        yield (
-            problem.name + " *" * problem.default,
-            [problem.description, _defaults(problem.params)],
-        )
+        lines = [problem.description, _defaults(problem.params)]
+        yield problem.name + " *" * problem.default, lines
 
 
 def _metrics(registry: Registry) -> Iterator[Entry]:
     for metric in registry.all(Metric):
-        yield (
-            metric.name,
-            [metric.description, f"{', '.join(metric.tasks)}; {metric.better} is better"],
-        )
+        scope = f"{', '.join(metric.tasks)}; {metric.better} is better"
+        yield metric.name, [metric.description, scope]
 
 
 def _suites(registry: Registry) -> Iterator[Entry]:

@@ -1,4 +1,4 @@
-"""`uqbench inspect`, `predict` and `score`."""
+"""`uqbench inspect`, `predict`, `suggest` and `score`."""
 
 import json
 import sys

@@ -1,4 +1,4 @@
-"""`uqbench run`, `report` and `sample`."""
+"""`uqbench run`, `study`, `report` and `sample`."""
 
 import sys
 from pathlib import Path

@@ -85,7 +85,7 @@ class Registry:
     def errors(self) -> list[str]:
         return [error for plugin in self.plugins for error in plugin.errors]
 
-    def _add(self, plugin: Plugin, load: Callable[[], object]) -> Plugin:
+    def _add(self, plugin: Plugin, load: Callable[[], object]) -> None:
         self.plugins.append(plugin)
         try:
             with redirect_stdout(sys.stderr):  # standard output is for tables
@@ -93,7 +93,7 @@ class Registry:
         except (Exception, SystemExit) as error:
             reason = str(error) if isinstance(error, UsageError) else describe(error)
             plugin.errors.append(f"plugin {plugin.name} could not be loaded: {reason}")
-            return plugin
+            return
         for kind, record in records:
             known = self._records[kind]
             if record.name in known or record.name in RESERVED.get(kind, ()):
@@ -108,7 +108,6 @@ class Registry:
             known[record.name] = record
             self._origins[record] = plugin
             plugin.records.append(record)
-        return plugin
 
     def _call_hooks(self, module: object) -> list[tuple[type[Record], Record]]:
         self._manager.register(module, name=str(len(self.plugins)))

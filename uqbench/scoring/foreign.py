@@ -20,6 +20,7 @@ from uqbench.predictions.regression import Normal
 from uqbench.request.plan import LEVEL
 from uqbench.request.request import Request
 from uqbench.scoring.case import Case
+from uqbench.tables.cells import Column
 from uqbench.tables.names import find, find_all
 from uqbench.tables.reading import complete_rows, load_companion
 from uqbench.tables.roles import reason_to_leave_out
@@ -64,10 +65,7 @@ def score(
     observed, columns = table.column(target, bool(classes)), [table.column(name) for name in names]
     rest = [name for name in table.names if name not in (target, *names)]
     method = [table.column(name, True) for name in _matching("method|model", rest)[:1]]
-    keys = [table.column(name) for name in find_all(asked.inputs, table.names, table.name)]
-    if not keys:
-        others = (table.column(name) for name in rest if name not in _matching(_IGNORED, rest))
-        keys = [c for c in others if not (c.missing.any() or reason_to_leave_out(c, True))]
+    keys = _input_columns(table, asked.inputs, rest)
     rows = complete_rows(table, [observed, *columns, *method, *keys])
     y = Variable(target, classes).values(observed, rows, table)
     values = np.column_stack([Variable(c.name).values(c, rows, table) for c in columns])
@@ -92,17 +90,21 @@ def score(
         found = {metric.name: metric.score(case) for metric in metrics if test.task in metric.tasks}
         scored.append(row | {name: np.nan if v is None else v for name, v in found.items()})
     frame = pd.DataFrame(scored)
-    frame.attrs["read"] = "; ".join(
-        [
-            f"{table.name}: {len(y):,} rows; observed {target}; {kind} from {listing(names, 6)}",
-            f"replicates by {listing(c.name for c in keys)}"
-            if keys
-            else "no inputs, so no replicates",
-            *[f"{(~rows).sum():,} rows with missing values were left out"] * (not rows.all()),
-            *table.notes,
-        ]
-    )
+    read = [f"{table.name}: {len(y):,} rows; observed {target}; {kind} from {listing(names, 6)}"]
+    by = listing(column.name for column in keys)
+    read.append(f"replicates by {by}" if keys else "no inputs, so no replicates")
+    if not rows.all():
+        read.append(f"{(~rows).sum():,} rows with missing values were left out")
+    frame.attrs["read"] = "; ".join([*read, *table.notes])
     return frame
+
+
+def _input_columns(table: Table, named: Sequence[str], rest: Sequence[str]) -> list[Column]:
+    """Those named; or else, of the rest, the complete ones that could be inputs."""
+    if names := find_all(named, table.names, table.name):
+        return [table.column(name) for name in names]
+    others = (table.column(name) for name in rest if name not in _matching(_IGNORED, rest))
+    return [c for c in others if not (c.missing.any() or reason_to_leave_out(c, True))]
 
 
 def _collapsed(test: Dataset, values: Floats) -> tuple[Dataset, Floats]:

@@ -7,7 +7,7 @@ import numpy as np
 import scipy
 
 from uqbench.arrays import EPS, Floats, Ints
-from uqbench.data.dataset import TASKS
+from uqbench.data.dataset import TASKS, Task
 from uqbench.plugins.hookspecs import hookimpl
 from uqbench.plugins.records import Metric
 from uqbench.predictions.classification import ClassProbabilities
@@ -112,9 +112,9 @@ def interval_corr(case: Case[Distribution]) -> float | None:
     counts, which = np.unique(case.replicates.count[replicated], return_inverse=True)
     expected = np.array([_expected_range(int(count)) for count in counts])
     ranges = case.replicates.range[replicated] / expected[which]
-    if _constant(upper - lower, np.abs([lower, upper]).max()) or _constant(
-        ranges, abs(case.y).max()
-    ):
+    if _constant(upper - lower, np.abs([lower, upper]).max()):
+        return None
+    if _constant(ranges, abs(case.y).max()):
         return None
     return float(np.corrcoef(upper - lower, ranges)[0, 1])
 
@@ -181,7 +181,7 @@ def _by_row(case: Case[ClassProbabilities]) -> Floats:
 
 @hookimpl
 def uqbench_metrics() -> list[Metric]:
-    classes = TASKS[1:]
+    classes: tuple[Task, ...] = ("classification",)
     return [
         Metric("kl", kl, ratios=True, description="KL divergence from the test replicates' normal"),
         Metric(

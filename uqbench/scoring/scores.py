@@ -78,14 +78,12 @@ class Scorer:
 
     def _keep(self, method: str, sketch: Sketch, score: Score) -> None:
         """Pictures show only the leaders, so a large sweep forgets those that are far behind."""
-        if method in self.sketches or method not in self.scores:
-            self.sketches[method] = (
-                self.sketches[method].plus(sketch) if method in self.sketches else sketch
-            )
+        if method in self.sketches:
+            self.sketches[method] = self.sketches[method].plus(sketch)
+        elif method not in self.scores:  # its first repeat; one that was forgotten stays so
             losses = (score.values.get(name, math.nan) for name in ("kl", "nll", "interval_score"))
-            self._losses.setdefault(
-                method, next((x for x in losses if not math.isnan(x)), math.inf)
-            )
+            self.sketches[method] = sketch
+            self._losses[method] = next((x for x in losses if not math.isnan(x)), math.inf)
         if len(self.sketches) > MOST_SKETCHES:
             worst = max(self._losses, key=self._losses.__getitem__)
             del self.sketches[worst], self._losses[worst]
@@ -102,9 +100,8 @@ class Scorer:
             for name, value in values.items()
             if drawn and math.isfinite(value)
         }
-        return Score(Outcome("ok"), values, bootstrap), Sketch.of(
-            case, on_grid, points=trial is self.problem.trials[0]
-        )
+        sketch = Sketch.of(case, on_grid, points=trial is self.problem.trials[0])
+        return Score(Outcome("ok"), values, bootstrap), sketch
 
     def _measure(self, case: Case[Any]) -> dict[str, float]:
         values = {}

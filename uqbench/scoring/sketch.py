@@ -35,34 +35,10 @@ class Sketch:
 
     @classmethod
     def of(cls, case: Case[Any], on_grid: Prediction | None, points: bool) -> "Sketch":
-        prediction, data = case.prediction, case.replicates
-        if isinstance(prediction, ClassProbabilities):
-            classes = prediction.probabilities.shape[1]
-            pairs = case.y * classes + prediction.probabilities.argmax(axis=1)[data.index]
-            confusion = np.bincount(pairs, minlength=classes**2).reshape(classes, classes)
-            return cls(confusion=confusion, reliability=confidence_bins(case))
-        at_points, at_grid = {}, {}
-        if points:
-            some = np.unique(np.linspace(0, len(data) - 1, MOST_POINTS).astype(int))
-            at_points = {
-                "observed": data.mean,
-                "range": np.where(data.count > 1, data.range, np.nan),
-                "mean": prediction.mean,
-                "width": case.interval and case.interval[1] - case.interval[0],
-            }
-            at_points = {name: part[some] for name, part in at_points.items() if part is not None}
-        if isinstance(on_grid, Distribution):
-            z, noise = scipy.special.ndtri((1 + case.level) / 2), on_grid.aleatoric_var
-            lower, upper = on_grid.interval(case.level) or (None, None)
-            parts = {
-                "mean": on_grid.quantile(0.5) if on_grid.mean is None else on_grid.mean,
-                "sd": on_grid.sd,
-                "lower": lower,
-                "upper": upper,
-                "noise_half_width": None if noise is None else z * np.sqrt(noise),
-            }
-            at_grid = {name: part for name, part in parts.items() if part is not None}
-        return cls(at_points, at_grid, calibration_curve(case))
+        if isinstance(case.prediction, ClassProbabilities):
+            return cls(confusion=_confusion(case), reliability=confidence_bins(case))
+        at_grid = _on_grid(on_grid, case.level) if isinstance(on_grid, Distribution) else {}
+        return cls(_at_test_inputs(case) if points else {}, at_grid, calibration_curve(case))
 
     def plus(self, other: "Sketch") -> "Sketch":
         """With another repeat, in whichever order they come."""
@@ -76,3 +52,35 @@ class Sketch:
             **totals,
             repeats=self.repeats + other.repeats,
         )
+
+
+def _confusion(case: Case[ClassProbabilities]) -> Ints:
+    probabilities = case.prediction.probabilities
+    classes, predicted = probabilities.shape[1], probabilities.argmax(axis=1)
+    pairs = case.y * classes + predicted[case.replicates.index]
+    return np.bincount(pairs, minlength=classes**2).reshape(classes, classes)
+
+
+def _at_test_inputs(case: Case[Distribution]) -> dict[str, Floats]:
+    data = case.replicates
+    some = np.unique(np.linspace(0, len(data) - 1, MOST_POINTS).astype(int))
+    parts = {
+        "observed": data.mean,
+        "range": np.where(data.count > 1, data.range, np.nan),
+        "mean": case.prediction.mean,
+        "width": case.interval and case.interval[1] - case.interval[0],
+    }
+    return {name: part[some] for name, part in parts.items() if part is not None}
+
+
+def _on_grid(prediction: Distribution, level: float) -> dict[str, Floats]:
+    z, noise = scipy.special.ndtri((1 + level) / 2), prediction.aleatoric_var
+    lower, upper = prediction.interval(level) or (None, None)
+    parts = {
+        "mean": prediction.quantile(0.5) if prediction.mean is None else prediction.mean,
+        "sd": prediction.sd,
+        "lower": lower,
+        "upper": upper,
+        "noise_half_width": None if noise is None else z * np.sqrt(noise),
+    }
+    return {name: part for name, part in parts.items() if part is not None}
