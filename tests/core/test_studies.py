@@ -184,6 +184,18 @@ def test_propagation_matches_the_closed_form_and_plain_monte_carlo(rng):
     )
 
 
+def test_a_study_takes_no_long_option_for_a_file_name(linear, rng):
+    names = [f"a rather long name for input {k}" for k in range(10)]
+    frame = pd.DataFrame(rng.random((50, 11)), columns=[*names, "y"])
+    noise = ",".join(f"{name}=0.1" for name in names)
+    assert studies.propagate(methods=linear(), data=frame, target="y", input_sd=noise, repeats=1).ok
+
+
+def test_suggest_refuses_one_number_as_bounds(runs):
+    with pytest.raises(uqbench.UsageError, match="LOW:HIGH"):
+        uqbench.suggest(data=runs, target="y", methods="gpr", bounds={"a": 2})
+
+
 def test_budget_spends_the_same_runs_each_way(runs):
     def fit(cell):
         assert len(cell.train) == 30

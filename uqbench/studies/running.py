@@ -30,7 +30,8 @@ from uqbench.studies.results import StudyResults, rank_entries
 STUDIES = {
     m.STUDY.name: m.STUDY for m in (_ood, _active, _fidelity, _sensitivity, _propagate, _budget)
 }
-FLAGS = ("low_data", "other", "at", "input_sd")  # options that the command takes as flags
+TABLES = ("low_data", "other", "at")  # options that may name a file
+FLAGS = (*TABLES, "input_sd")  # options that the command takes as flags
 
 
 def study(name: str, /, **options: Any) -> StudyResults:
@@ -121,14 +122,20 @@ def _identity(settings: Mapping[str, Any]) -> dict[str, Any]:
     """The study's options as JSON, with a digest in place of any table."""
 
     def plain(value: Any) -> Any:
-        if isinstance(value, str | PathLike) and Path(value).is_file():
-            return hashlib.sha256(Path(value).read_bytes()).hexdigest()
         if isinstance(value, list | tuple):
             return list(map(plain, value))
         is_plain = isinstance(value, int | float | str | None)
-        return value if is_plain else hashlib.sha256(cloudpickle.dumps(value)).hexdigest()
+        return value if is_plain else _digest(cloudpickle.dumps(value))
 
-    return {key: plain(value) for key, value in settings.items()}
+    identity = {}
+    for key, value in settings.items():
+        is_file = key in TABLES and isinstance(value, str | PathLike) and Path(value).is_file()
+        identity[key] = _digest(Path(value).read_bytes()) if is_file else plain(value)
+    return identity
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
 
 
 def _command(name: str, given: Mapping[str, Any], run: str | None) -> str | None:
