@@ -92,7 +92,10 @@ def read_categories(name: str, cells: "pd.Series[Any]") -> Column:
 
 def _distinct(cells: "pd.Series[Any]") -> tuple[np.ndarray, "pd.Series[str]"]:
     """Each row's position among the distinct cells, or -1, and those cells as tidy text."""
-    codes, distinct = pd.factorize(cells)
+    try:
+        codes, distinct = pd.factorize(cells)
+    except TypeError:  # lists or records, which Parquet and data frames can hold
+        codes, distinct = pd.factorize(cells.map(str, na_action="ignore"))
     if distinct.dtype != "str":  # 2, 2.0 and "2" are one category
         distinct = pd.Index(
             [f"{v:.0f}" if isinstance(v, float) and v.is_integer() else str(v) for v in distinct]

@@ -251,6 +251,7 @@ def _stacked(table: Table, lists: Sequence[str], name: str) -> tuple[Table, list
 
 def _alike(variable: Variable) -> list[str]:
     spellings = pd.Series(variable.levels, dtype="str")
-    twins = spellings[spellings.str.casefold().duplicated(keep=False)]
-    note = f"in {variable.name}, {listing(twins)} differ only in case and count as different"
+    plain = spellings.str.normalize("NFKC").str.casefold().str.rstrip(".,;")
+    twins = spellings[plain.duplicated(keep=False)]
+    note = f"in {variable.name}, {listing(twins)} look alike but count as different"
     return [note] * bool(len(twins))

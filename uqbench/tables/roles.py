@@ -29,6 +29,8 @@ def reason_to_leave_out(column: Column, named: bool) -> str | None:
     """Why a column is no input, judged on that column alone."""
     values = column.values[~column.missing]
     if not column.fault and 2 * len(values) < len(column.values):
+        if len(values) > 1 and not column.missing[0]:  # as if written once for each block of rows
+            return "mostly empty; if its cells are merged, unmerge them and fill down"
         return "mostly empty" if len(values) else "empty"
     if _DAKOTA_OUTPUT.fullmatch(column.name):
         return "another output"

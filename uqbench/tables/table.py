@@ -106,7 +106,10 @@ def _from_parquet(path: Path, decimal: Decimal | None) -> Table:
 
     facts = parquet.read_metadata(path)
     check_size(path.name, facts.num_rows, facts.num_columns)
-    return _from_memory(pd.read_parquet(path), decimal, path.name)
+    frame = pd.read_parquet(path)
+    # A named index is a column of the file like any other, which pandas has set aside.
+    indexed = [name for name in frame.index.names if name is not None and name not in frame]
+    return _from_memory(frame.reset_index(indexed), decimal, path.name)
 
 
 def _from_workbook(

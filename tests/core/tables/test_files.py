@@ -115,6 +115,35 @@ def test_workbooks_and_parquet():
         uqbench.inspect("t.xlsx")
 
 
+@pytest.mark.parametrize(
+    "saved",
+    [
+        lambda frame: frame.set_index("Time"),
+        lambda frame: frame.set_index(["Time", "Temp °C"]),
+        lambda frame: frame.set_index("Time", drop=False),
+        lambda frame: frame.set_axis(frame.index[::-1] ** 2),
+        lambda frame: frame.assign(trace=[[k, 1.5] for k in frame.index]),
+    ],
+    ids=["named index", "two levels", "index and column", "unnamed index", "lists"],
+)
+def test_parquet_as_pandas_saves_it(saved):
+    saved(pd.DataFrame(VALUES, columns=NAMES)).to_parquet("t.parquet")
+    [reading] = read_data(DataOptions(data="t.parquet", target="load"))
+    assert np.array_equal(reading.data.x, VALUES[:, :2])
+
+
+def test_merged_cells_are_named_as_a_cause(runs):
+    runs.set_index(["a", "b", "alloy"]).assign(pass_=[1, 2] * 100).to_excel("t.xlsx")
+    assert "merged" in uqbench.inspect("t.xlsx", target="y")["left_out"]["a"]
+
+
+@pytest.mark.parametrize("slip", ["TIN", "tin.", "ｔｉｎ"])
+def test_categories_that_look_alike_are_pointed_out(runs, slip):
+    runs.loc[10, "alloy"] = slip
+    [note] = uqbench.inspect(runs, target="y")["notes"]
+    assert slip in note
+
+
 def test_an_ambiguous_comma_stops_until_it_is_settled():
     content = "x;load\n" + "".join(f"{k};1,{k}25\n" for k in range(1, 9))
     with pytest.raises(uqbench.UsageError, match="--decimal"):
