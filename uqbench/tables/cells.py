@@ -123,7 +123,7 @@ def _numbers(text: "pd.Series[str]", decimal: Decimal | None) -> tuple[Floats, s
     """
     parts = text.str.normalize("NFKC").str.replace("−", "-").str.extract(_WRAPPED)
     digits, suffix = parts[0] + parts[1], parts[2]
-    unit = next(iter(suffix.mode()), "")
+    unit = next(iter(suffix[suffix != "-"].mode()), "")  # a trailing minus is a fault, not a unit
     digits = digits.where((suffix == unit) & bool(_SUFFIX.fullmatch(unit))).fillna("")
     mark = decimal_mark(digits) or decimal
     with_comma = digits[digits.str.contains(",") & digits.str.fullmatch(_SPELLINGS["."])]

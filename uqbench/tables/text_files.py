@@ -18,6 +18,7 @@ from uqbench.tables.names import loose
 
 HEAD_BYTES = 1_000_000
 HEAD_ROWS = 1000
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # in order of preference: nearly anything is cp1252
 SEPARATORS = ["\t", ";", "|", ",", " "]  # in order of preference, where several would fit
 # Before 3.1, pandas rounds decimal numbers correctly only when asked to.
 _EXACT: dict[str, Any] = (
@@ -79,7 +80,8 @@ def _head(path: Path) -> tuple[str, list[str]]:
         head = file.read(HEAD_BYTES)
     if len(head) == HEAD_BYTES:  # end at a line, on a boundary that suits UTF-16 too
         head = head[: (max(head.rfind(b"\n"), head.rfind(b"\r")) + 1) // 2 * 2]
-    match = from_bytes(head, threshold=1, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    matches = from_bytes(head, threshold=1, cp_isolation=ENCODINGS)
+    match = min(matches, key=lambda match: ENCODINGS.index(match.encoding), default=None)
     if match is None or "\0" in str(match):
         raise UsageError(f"{path.name} is not text; save it as CSV, .xlsx or .parquet")
     lines = re.split(r"\r\n?|\n", str(match).removeprefix("\ufeff"), maxsplit=HEAD_ROWS)

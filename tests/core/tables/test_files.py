@@ -82,6 +82,13 @@ def test_names_are_decoded(encoding):
     assert read(text().encode(encoding)).schema.features == ("Time", "Temp °C")
 
 
+def test_utf8_is_not_taken_for_windows_text():
+    content = "a,kind,load\n" + "".join(
+        f"{k},{'flat' if k % 2 else 'fan'},−{k}.5\n" for k in range(60)
+    )
+    assert read(content).data.y[1] == -1.5
+
+
 @pytest.mark.parametrize("target", ["column3", "3", "-1"])
 def test_a_file_without_a_header_keeps_its_first_row(target):
     assert np.array_equal(read(text(" ", None), target=target).data.y, VALUES[:, 2])
@@ -162,6 +169,7 @@ def test_a_shared_unit_is_dropped_but_a_grade_is_a_category():
     [
         (text(above="Title\n", below="# note\n12,broken,3\n13,1,3"), 'row 16 has "broken"'),
         (text(under="oops,1,2"), 'row 2 has "oops"'),
+        ("a,load\n" + "2,1.5\n" * 4 + "3,2.5-\n4,3.5-\n", 'row 6 has "2.5-"'),
         (text(below="12,inf,3"), 'row 14 has "inf"'),
         (text(below="12,1,5,3"), "row 14 has 4 fields"),
         (text(below="Time,Temp °C,load\n1,2,3"), 'row 14 has "Time"'),
