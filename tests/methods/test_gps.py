@@ -55,16 +55,14 @@ def test_the_latent_process_agrees_with_gpytorch_on_all_rows(data, rng):
     import torch
 
     from uqbench_methods.gps.hetgp import MEAN
-    from uqbench_methods.gps.latent import Posterior, Process
+    from uqbench_methods.gps.kernel import Kernel
+    from uqbench_methods.gps.latent import Observations, Posterior
 
     collapsed, noise = data.replicates, rng.uniform(0.05, 0.5, 40)
     x, at = torch.tensor(collapsed.x), torch.tensor(rng.normal(size=(9, 2)))
-    process, y, variance = (
-        Process("matern", MEAN, x),
-        torch.tensor(collapsed.mean),
-        torch.tensor(noise / collapsed.count),
-    )
-    posterior = Posterior(process, x, y, variance, x)
+    y, variance = torch.tensor(collapsed.mean), torch.tensor(noise / collapsed.count)
+    ours, seen = Kernel.start("matern", MEAN, x), Observations(x, y, variance)
+    posterior = Posterior(ours, seen, torch.arange(40))
 
     class Exact(gpytorch.models.ExactGP):
         def forward(self, x):
@@ -83,24 +81,71 @@ def test_the_latent_process_agrees_with_gpytorch_on_all_rows(data, rng):
         torch.stack(posterior(at)), torch.stack([expected.mean, expected.variance]), atol=1e-4
     )
 
-    for basis in (x, x[1:20]):  # leaving a row out, exactly and through inducing points
-        cross, posterior = process.covariance(x, basis), Posterior(process, x, y, variance, basis)
-        k = (cross @ torch.linalg.solve(process.covariance(basis, basis), cross.T)).fill_diagonal_(
-            1
-        )
+    for rows in (torch.arange(40), torch.arange(1, 20)):  # exactly, and through inducing points
+        cross, posterior = ours(x, x[rows]), Posterior(ours, seen, rows)
+        k = (cross @ torch.linalg.solve(cross[rows], cross.T)).fill_diagonal_(1)
         gain = torch.linalg.solve(k[1:, 1:] + variance[1:].diag(), k[0, 1:])
         expected = posterior._level + gain @ (y[1:] - posterior._level), 1 - gain @ k[0, 1:]
         assert torch.allclose(
             torch.stack(posterior.left_out)[:, 0], torch.stack(expected), atol=1e-5
         )
 
-    def loss(theta):
-        process.theta = theta
-        return process.loss(x, y, variance)
 
+@pytest.mark.needs("gpytorch")
+@pytest.mark.parametrize("shape", ["rbf", "matern"])
+def test_the_evidence_and_its_gradient_hold_for_every_part_of_the_kernel(data, rng, shape):
+    import torch
+    from scipy.stats import multivariate_normal
+
+    from uqbench_methods.gps.evidence import loss
+    from uqbench_methods.gps.hetgp import MEAN
+    from uqbench_methods.gps.kernel import Kernel
+    from uqbench_methods.gps.latent import Observations
+
+    x, y = torch.tensor(data.replicates.x), torch.tensor(data.replicates.mean)
+    seen = Observations(x, y, torch.tensor(rng.uniform(0.05, 0.5, 40)))
+    kernel = Kernel.start(shape, MEAN, x).with_main_effects(0.4).with_fold(x[0], x[1], 0.3)
+    kernel = kernel.having(bend=x.new_tensor([1, -0.5]), log_nugget=x.new_tensor(-2))
+    total = (kernel(x, x) + (seen.variance + kernel.nugget).diag()).numpy()
+    levels = np.linspace(-2, 2, 4001)[:, None]
+    best = multivariate_normal(cov=total).logpdf(y.numpy() - levels).max()
+    value = loss(kernel, seen) - kernel.penalty(40) + 20 * np.log(2 * np.pi)
+    assert float(value) == pytest.approx(-best, abs=1e-4)
     assert torch.autograd.gradcheck(
-        loss, torch.tensor([0.3, -2, 0.1, 0.5, 1, -0.5]).double().requires_grad_()
+        lambda *values: loss(kernel.having(**dict(zip(kernel.values, values, strict=True))), seen),
+        [value.clone().requires_grad_() for value in kernel.values.values()],
     )
+
+
+@pytest.mark.needs("gpytorch")
+def test_a_main_effect_is_a_squared_exponential_process(rng):
+    import torch
+
+    from uqbench_methods.gps.hetgp import MEAN
+    from uqbench_methods.gps.kernel import Kernel
+
+    x = torch.linspace(-1, 1, 50, dtype=torch.float64)[:, None]
+    plain = Kernel.start("rbf", MEAN, x)
+    for length in (0.2, 1, 3):
+        both = plain.with_main_effects(2, x.new_tensor([length]).log())
+        assert (both(x, x) - plain(x, x)).numpy() == pytest.approx(4 * RBF(length)(x), abs=0.01)
+
+
+@pytest.mark.needs("gpytorch")
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: np.sin(9 * x[0]) + np.cos(12 * x[1]) + np.sin(7 * x[2]),
+        lambda x: np.tanh(40 * (x[0] + x[1] - 1)),
+        lambda x: np.sin(4 * (x[0] - x[1] + x[2] - x[3])),
+    ],
+    ids=["main effects", "an oblique jump", "a direction between the axes"],
+)
+def test_hetgp_finds_structure_that_a_length_per_input_misses(rng, function):
+    x, at = rng.random((200, 5)), rng.random((1000, 5))
+    y = function(x.T) + rng.normal(0, 0.1, 200)
+    ours, plain = (uqbench.fit(name, x, y)(at).mean - function(at.T) for name in ("hetgp", "gpr"))
+    assert ours.std() < 0.6 * plain.std()
 
 
 @pytest.mark.needs("gpytorch")

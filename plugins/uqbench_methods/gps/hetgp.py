@@ -12,11 +12,22 @@ import torch
 from torch import Tensor
 
 from uqbench import Cell, ClassProbabilities, Floats, Normal, Predict, Scaling, derive_rng
-from uqbench_methods.gps.latent import KERNELS, Posterior, Prior, Process
+from uqbench_methods.gps.evidence import learn
+from uqbench_methods.gps.kernel import SHAPES, Kernel, Prior
+from uqbench_methods.gps.latent import Blend, Observations, Posterior
 from uqbench_methods.gps.log_variance import LEAST, Evidence, LogVariance
+from uqbench_methods.gps.structure import grown, plain_kernel
 
-MEAN = Prior(log_signal=(0, 3), log_nugget=(-25, 1), log_length=(0, 2), bend=(0, 1))
-ROUNDS = 3
+MEAN = Prior(
+    log_signal=(0, 3),
+    log_nugget=(-25, 1),
+    log_length=(0, 2),
+    bend=(0, 1),
+    log_effect_length=(-0.5, 1),
+    effect=(0.1, 1),
+    relevance=(0.05, 1.5),
+)
+SEARCHED = 500  # inputs on which the kernel's form is chosen
 DIRICHLET_PRIOR = 0.01
 CLASS_DRAWS = 64
 
@@ -26,28 +37,32 @@ def fit(cell: Cell) -> Predict:
     data = scaling.replicates(cell.train.replicates)
     x, count, mean, var = (_tensor(a, cell) for a in (data.x, data.count, data.mean, data.var))
     # Past this many inputs, a fixed random sample sets the hyperparameters and induces the rest.
-    size = cell.params["inducing_points"]
-    some = torch.as_tensor(np.sort(derive_rng("inducing").permutation(len(x))[:size]))
+    order = derive_rng("inducing").permutation(len(x))[: cell.params["inducing_points"]]
+    some, few = (torch.as_tensor(np.sort(rows)) for rows in (order, order[:SEARCHED]))
     if cell.train.classes:
         return _classifier(cell, scaling, x, some)
 
     if (count - 1).sum() < len(x) / 2:  # where replicates are rare, equal ones are mostly copies
         count = count.where(var > 0, 1)
-    f, constant = _with_constant_noise(cell, x[some], count[some], mean[some], var[some])
-    g, noise = LogVariance(x, mean, some, constant), torch.full_like(mean, constant)
-    for round_ in range(ROUNDS):
-        others, doubt = Posterior(f, x, mean, noise / count, x[some]).left_out
+    kernel, constant = _with_constant_noise(cell, x[few], count[few], mean[few], var[few])
+    g, kernels = LogVariance(x, mean, some, constant, main_effects=True), [(1.0, kernel)]
+    seen = Observations(x, mean, constant / count)
+    for step in ("grow", "settle", "polish"):
+        others, doubt = Blend(kernels, seen, some).left_out
         evidence = Evidence(mean - others, 1 / count, doubt, count * var, count - 1)
-        g.update(others, evidence, learn=round_ != 1)
-        noise = g(x, others)
-        if round_ != 1:
-            f.learn(x[some], mean[some], (noise / count)[some], steps=10)
-    latent = Posterior(f, x, mean, noise / count, x[some])
+        g.update(others, evidence, relearn=step != "settle")
+        seen = Observations(x, mean, g(x, others) / count)
+        if step == "grow":  # only now, or a noisy region would pass for a feature
+            kernels = grown(kernel, seen[few])
+        if step == "polish" or (step == "grow" and len(few) < len(some)):
+            kernels = [(share, learn(k, seen[some], steps=10).kernel) for share, k in kernels]
+    latent = Blend(kernels, seen, some)
 
     # A GP's own variance ignores y, so it misses where f is rougher than elsewhere. A third GP,
     # on the leave-one-out residuals, stretches it there.
-    (others, doubt), stretch, none = latent.left_out, LogVariance(x, mean, some, 1), 0 * mean
-    stretch.update(others, Evidence(mean - others, doubt, noise / count, none, none))
+    (others, doubt), none = latent.left_out, 0 * mean
+    stretch = LogVariance(x, mean, some, 1, main_effects=False)
+    stretch.update(others, Evidence(mean - others, doubt, seen.variance, none, none))
 
     def predict(x: Floats) -> Normal:
         inputs = _tensor(scaling.inputs(x), cell)
@@ -60,29 +75,19 @@ def fit(cell: Cell) -> Predict:
 
 def _with_constant_noise(
     cell: Cell, x: Tensor, count: Tensor, mean: Tensor, var: Tensor
-) -> tuple[Process, float]:
+) -> tuple[Kernel, float]:
     """The start: noise pooled from the replicates or, where they are few, learned as a nugget."""
     if (freedom := float((count - 1).sum())) >= len(x) / 2:
         noise = max(float(count @ var) / freedom, LEAST)
-        return _best_process(cell, MEAN, x, mean, noise / count), noise
-    start = _best_process(cell, replace(MEAN, log_nugget=(-2.5, 5)), x, mean, 0 * mean)
-    f = Process(start.kernel, MEAN, x)
-    f.theta[0], f.theta[2:] = start.theta[0], start.theta[2:]
-    return f, float(start.nugget)
+        return plain_kernel(_shapes(cell), MEAN, Observations(x, mean, noise / count)), noise
+    prior = replace(MEAN, log_nugget=(-2.5, 5))
+    noisy = plain_kernel(_shapes(cell), prior, Observations(x, mean, 0 * mean))
+    kernel = replace(noisy, prior=MEAN).having(log_nugget=x.new_tensor(MEAN.log_nugget[0]))
+    return kernel, float(noisy.nugget)
 
 
-def _best_process(cell: Cell, prior: Prior, x: Tensor, y: Tensor, variance: Tensor) -> Process:
-    """With the more probable kernel, unless one is named."""
-    names = KERNELS if cell.params["kernel"] == "auto" else [cell.params["kernel"]]
-    losses: dict[Process, float] = {}
-    for name in names:
-        process = Process(name, prior, x)
-        if losses:
-            process.theta = next(iter(losses)).theta
-        else:
-            process.start_from_best_length(x, y, variance)
-        losses[process] = process.learn(x, y, variance, steps=30)
-    return min(losses, key=losses.__getitem__)
+def _shapes(cell: Cell) -> tuple[str, ...]:
+    return SHAPES if cell.params["kernel"] == "auto" else (cell.params["kernel"],)
 
 
 def _classifier(cell: Cell, scaling: Scaling, x: Tensor, some: Tensor) -> Predict:
@@ -92,8 +97,8 @@ def _classifier(cell: Cell, scaling: Scaling, x: Tensor, some: Tensor) -> Predic
     variances = (1 / alpha).log1p()
     latents = []
     for y, variance in zip(alpha.log() - variances / 2, variances, strict=True):
-        process = _best_process(cell, MEAN, x[some], y[some], variance[some])
-        latents.append(Posterior(process, x, y, variance, x[some]))
+        seen = Observations(x, y, variance)
+        latents.append(Posterior(plain_kernel(_shapes(cell), MEAN, seen[some]), seen, some))
     draws = derive_rng("class draws").standard_normal((CLASS_DRAWS // 2, 1, len(alpha)))
     shared = _tensor(np.concatenate([draws, -draws]), cell)
 

@@ -5,9 +5,19 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from uqbench_methods.gps.latent import Posterior, Prior, Process
+from uqbench_methods.gps.evidence import learn
+from uqbench_methods.gps.kernel import Kernel, Prior
+from uqbench_methods.gps.latent import Observations, Posterior
 
-PRIOR = Prior(log_signal=(-1, 0.7), log_nugget=(-2, 1), log_length=(0.5, 0.5), bend=(0, 0.5))
+PRIOR = Prior(
+    log_signal=(-1, 0.7),
+    log_nugget=(-2, 1),
+    log_length=(0.5, 0.5),
+    bend=(0, 0.5),
+    log_effect_length=(0, 0.7),
+    effect=(0.3, 2),
+    relevance=(1, 0),
+)
 LEAST, MOST = 1e-10, 1e4
 
 
@@ -48,18 +58,21 @@ class Evidence:
 class LogVariance:
     """Variances often follow the size of the response, so the predicted mean is one more input."""
 
-    def __init__(self, x: Tensor, mean: Tensor, some: Tensor, start: float) -> None:
+    def __init__(
+        self, x: Tensor, mean: Tensor, some: Tensor, start: float, main_effects: bool
+    ) -> None:
         self._x, self._some = x, some
-        self._process = Process("matern", PRIOR, _beside(x, mean))
+        kernel = Kernel.start("matern", PRIOR, _beside(x, mean))
+        self._kernel = kernel.with_main_effects(0.2) if main_effects else kernel
         self._belief = torch.full_like(mean, start).log(), torch.ones_like(mean)
 
-    def update(self, mean: Tensor, evidence: Evidence, learn: bool = True) -> None:
-        z, some = _beside(self._x, mean), self._some
+    def update(self, mean: Tensor, evidence: Evidence, relearn: bool = True) -> None:
+        z = _beside(self._x, mean)
         for sweep in range(2):
-            y, variance = evidence.as_observations(*self._belief)
-            if learn and sweep == 0:
-                self._process.learn(z[some], y[some], variance[some], steps=10)
-            self._posterior = Posterior(self._process, z, y, variance, z[some])
+            data = Observations(z, *evidence.as_observations(*self._belief))
+            if relearn and sweep == 0:
+                self._kernel = learn(self._kernel, data[self._some], steps=10).kernel
+            self._posterior = Posterior(self._kernel, data, self._some)
             self._belief = self._posterior.left_out
 
     def __call__(self, x: Tensor, mean: Tensor) -> Tensor:
