@@ -8,6 +8,7 @@ from typing import Any
 
 from uqbench.data.seeds import derive_seed
 from uqbench.data.trials import ProblemData, Trial
+from uqbench.execution.devices import sized
 from uqbench.execution.evaluate import LARGEST_BATCH, Evaluator
 from uqbench.execution.job import Outcome
 from uqbench.plugins.records import Metric
@@ -51,13 +52,16 @@ def session(plan: Plan) -> Iterator[tuple[Evaluator, dict[str, str]]]:
         cache=request.cache,
         progress=request.progress,
     ) as evaluator:
-        yield (
-            evaluator,
-            {
-                label: evaluator.device_for(entrant.method, request.device, entrant.plugin_file)
-                for label, entrant in plan.entrants.items()
-            },
-        )
+        yield evaluator, {label: _device(plan, label, evaluator) for label in plan.entrants}
+
+
+def _device(plan: Plan, label: str, evaluator: Evaluator) -> str:
+    """One for all of an entrant's fits, so that its times compare across problems."""
+    entrant = plan.entrants[label]
+    repeats = [contest.data.trials for contest in plan.contests if label in contest.entrants]
+    fits = [each for trials in repeats for each in [trials[0].train] * len(trials)]
+    asked = sized(entrant.method, plan.request.device, entrant.params, fits)
+    return evaluator.device_for(entrant.method, asked, entrant.plugin_file)
 
 
 def claim_folder(plan: Plan, manifest: dict[str, Any], evaluator: Evaluator) -> RunFolder | None:

@@ -14,7 +14,7 @@ from uqbench.errors import FitFailed, UsageError
 from uqbench.predictions.base import Prediction
 from uqbench.predictions.classification import ClassProbabilities
 from uqbench.predictions.regression import Distribution
-from uqbench.procedures.drive import drive
+from uqbench.procedures.drive import drive_in_order
 from uqbench.procedures.fitter import Fitter
 from uqbench.request.plan import make_plan
 from uqbench.request.request import Request
@@ -69,7 +69,7 @@ def predict(
             )
             for label, c in zip(winners, contests, strict=True)
         ]
-        outcomes = dict(drive(evaluator, fits))
+        outcomes = drive_in_order(evaluator, fits)
 
     made: dict[str, Any] = {}
     for position, (label, reading) in enumerate(readings.items()):

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any, Final
 
 from uqbench import Method, Param, hookimpl
+from uqbench_methods import devices
 
 BOTH: Final = ("regression", "classification")
 NETWORK = {
@@ -29,7 +30,6 @@ def _with(params: Mapping[str, Param], **defaults: Any) -> dict[str, Param]:
 
 def _network(name: str, framework: str, function: str, description: str, **rest: Any) -> Method:
     module = f"uqbench_methods.networks.{'pnn' if framework == 'keras' else 'ensembles'}"
-    devices = "uqbench_methods.devices"
     return Method(
         name,
         f"{module}:{function}",
@@ -38,7 +38,8 @@ def _network(name: str, framework: str, function: str, description: str, **rest:
         requires=("tensorflow", "keras") if framework == "keras" else ("torch",),
         install=f"uqbench[{framework}]",
         devices=("cpu", "cuda") if framework == "keras" else ("cpu", "cuda", "mps"),
-        sees_device=f"{devices}:{framework}_sees",
+        sees_device=devices.keras_sees if framework == "keras" else devices.torch_sees,
+        gains_from_gpu=devices.network_gains if framework == "keras" else devices.stack_gains,
         abilities=("weights", "warm_start") if function == "fit" else (),
         **rest,
     )
@@ -60,7 +61,8 @@ def _bayesian(name: str, description: str, **params: Param) -> Method:
         requires=("torch",),
         install="uqbench[torch]",
         devices=("cpu", "cuda"),
-        sees_device="uqbench_methods.devices:torch_sees",
+        sees_device=devices.torch_sees,
+        gains_from_gpu=devices.network_gains,
         default=False,
     )
 
@@ -120,7 +122,8 @@ def uqbench_methods() -> list[Method]:
             requires=("torch", "gpytorch"),
             install="uqbench[gpytorch]",
             devices=("cpu", "cuda"),  # it needs float64, which mps lacks
-            sees_device="uqbench_methods.devices:torch_sees",
+            sees_device=devices.torch_sees,
+            gains_from_gpu=devices.gp_gains,
             seeded=False,
         ),
         Method(

@@ -4,9 +4,11 @@ import ctypes
 import os
 import platform
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
+from typing import Any
 
+from uqbench.data.dataset import Dataset
 from uqbench.errors import UsageError, suggestion
 from uqbench.plugins.records import DEVICES, Method
 
@@ -33,6 +35,13 @@ def gpus() -> tuple[str, ...]:
         return ()
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
     return tuple(visible.split(",") if visible else map(str, range(count.value)))[: count.value]
+
+
+def sized(method: Method, asked: str, params: Mapping[str, Any], fits: Sequence[Dataset]) -> str:
+    """`asked`, but "cpu" for "auto" where the method expects these fits to be faster there."""
+    gains = method.gains_from_gpu
+    too_small = asked == "auto" and "cpu" in method.devices and gains and not gains(params, fits)
+    return "cpu" if too_small else asked
 
 
 def choose_device(

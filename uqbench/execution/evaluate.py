@@ -11,7 +11,7 @@ from typing import Any, Self
 from loky import cpu_count
 
 from uqbench.execution.cluster import ClusterPool
-from uqbench.execution.devices import choose_device
+from uqbench.execution.devices import choose_device, gpus
 from uqbench.execution.fingerprint import fingerprint
 from uqbench.execution.job import Job, Outcome
 from uqbench.execution.pool import Batch, Pool
@@ -21,6 +21,7 @@ from uqbench.plugins.records import Method
 
 MOST_WORKERS = 8  # by default: each holds a framework, of up to 1 GB
 LARGEST_BATCH = 25  # cells: what an interrupt can lose, and a step of the progress bar
+LARGEST_GPU_BATCH = 200
 BATCH_VALUES = 20_000_000  # training values sent to a worker at once
 
 
@@ -92,10 +93,11 @@ class Evaluator:
         batches = []
         for group in groups.values():
             first = group[0]
-            most = min(LARGEST_BATCH, max(1, BATCH_VALUES // first.cell.train.x.size))
-            parts = min(
-                len(group), max(math.ceil(len(group) / most), self._pool.size // len(groups))
-            )
+            largest, sharers = LARGEST_BATCH, self._pool.size
+            if first.cell.device != "cpu":  # a GPU fits a large stack as fast as a small one
+                largest, sharers = LARGEST_GPU_BATCH, min(sharers, len(gpus()) or sharers)
+            most = min(largest, max(1, BATCH_VALUES // first.cell.train.x.size))
+            parts = min(len(group), max(math.ceil(len(group) / most), sharers // len(groups)))
             parcel = self._parcel(first.method, first.plugin_file)
             batches += [Batch(parcel, group[part::parts]) for part in range(parts)]
         # The largest first, so that no worker is left with a long job at the end.

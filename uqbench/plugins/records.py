@@ -67,6 +67,9 @@ class Method(Record):
     devices: Sequence[str] = ("cpu",)
     sees_device: Callable[[str], bool] | str | None = None
     """Whether the installed framework can use a device that the machine has."""
+    gains_from_gpu: Callable[[Mapping[str, Any], Sequence[Dataset]], bool] | None = None
+    """Whether fits with these parameters, one to each training set, are faster on a GPU. It guides
+    `--device auto`, which without it takes any GPU that the method can use."""
     fit_many: Callable[[Sequence[Cell]], Sequence[Predict]] | str | None = None
     """Fits cells at once. They share parameters, device, classes and the shape of
     `train.replicates.x`; each result must not depend on the other cells."""

@@ -62,12 +62,14 @@ def fit(cell: Cell) -> Predict:
     # on the leave-one-out residuals, stretches it there.
     (others, doubt), none = latent.left_out, 0 * mean
     stretch = LogVariance(x, mean, some, 1, main_effects=False)
-    stretch.update(others, Evidence(mean - others, doubt, seen.variance, none, none))
+    stretch.update(others, Evidence(mean - others, doubt, g.left_out / count, none, none))
+    # Those residuals still flatter the fit, since each helped to set the kernel's parameters.
+    optimism = 1 + 2.5 * sum(v.numel() for v in kernels[0][1].values.values()) / len(some)
 
     def predict(x: Floats) -> Normal:
         inputs = _tensor(scaling.inputs(x), cell)
         centre, doubt = latent(inputs)
-        parts = centre, g(inputs, centre), doubt * stretch(inputs, centre).clamp_min(1)
+        parts = centre, g(inputs, centre), optimism * doubt * stretch(inputs, centre).clamp_min(1)
         return Normal(*(part.cpu().numpy() for part in parts)).rescaled(*scaling.y)
 
     return predict

@@ -77,8 +77,16 @@ class LogVariance:
 
     def __call__(self, x: Tensor, mean: Tensor) -> Tensor:
         """The expected variance."""
-        centre, doubt = self._posterior(_beside(x, mean))
-        return (centre + doubt / 2).exp().clamp(LEAST, MOST)
+        return _expected(*self._posterior(_beside(x, mean)))
+
+    @property
+    def left_out(self) -> Tensor:
+        """The same at each training input, without that input's own evidence."""
+        return _expected(*self._belief)
+
+
+def _expected(centre: Tensor, doubt: Tensor) -> Tensor:
+    return (centre + doubt / 2).exp().clamp(LEAST, MOST)
 
 
 def _beside(x: Tensor, column: Tensor) -> Tensor:

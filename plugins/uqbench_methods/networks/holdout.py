@@ -4,10 +4,12 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import ndtr
 
 from uqbench import Floats, Ints
 from uqbench_methods.networks.recipe import Singles, log_probabilities, mean_and_variance
 
+SHRINKINGS = np.linspace(1, 0.5, 11)
 ENOUGH_HELD = 400  # inputs; more add little to the choice of a checkpoint
 
 
@@ -63,8 +65,10 @@ class Folds:
 class Errors:
     """At each held-out input, of the networks that never saw it. Leading axes are kept."""
 
-    squared: Floats
-    """The mean squared error over the input's replicates."""
+    error: Floats
+    """Of the mean."""
+    scatter: Floats
+    """The replicates' variance about their own mean."""
     noise: Floats
     spread: Floats
     weight: Floats
@@ -80,7 +84,18 @@ class Errors:
         # Two members spread half as much as many do, and their mean errs by that much more.
         pairs = len(np.unique(folds.held)) < folds.held.size
         noise = folds.pooled(variances.mean(axis=-3))
-        return cls(error**2 + scatter, noise, spread * (2 if pairs else 1), count / count.mean())
+        return cls(error, scatter, noise, spread * (2 if pairs else 1), count / count.mean())
+
+    @property
+    def squared(self) -> Floats:
+        """The mean squared error over each input's replicates."""
+        return self.error**2 + self.scatter
+
+    def coverage(self, variance: Floats) -> float:
+        """Of 90% intervals, with each input's replicates taken as normal."""
+        reach, sd = 1.645 * np.sqrt(variance), np.sqrt(self.scatter) + 1e-30
+        inside = ndtr((reach - self.error) / sd) - ndtr((-reach - self.error) / sd)
+        return float(inside @ self.weight / len(self.weight))
 
     def loss(self) -> Floats:
         """The NLL under the best of a few quick widenings."""
@@ -119,6 +134,9 @@ class Widening:
             total = theta @ parts
             up = parts @ (weight * errors.squared / total**2) + strength * prior / theta**2
             theta *= np.sqrt(up / (parts @ (weight / total) + strength / theta))
+        # A few gross errors can widen every interval far past its level. Take some of that back.
+        most = 0.9 + 0.4 / math.sqrt(len(weight))
+        theta *= next((s for s in SHRINKINGS if errors.coverage(s * theta @ parts) <= most), 0.5)
         theta *= 1 + 1 / len(weight)  # a variance from few inputs is itself unsure
         return cls(theta[0], theta[1] * level, theta[2])
 

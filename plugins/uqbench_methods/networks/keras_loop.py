@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from uqbench import Floats, Ints
-from uqbench_methods.networks.recipe import LEAST_VARIANCE, Recipe, Singles
+from uqbench_methods.networks.recipe import LEAST_VARIANCE, Recipe, Schedule, Singles
 
 os.environ["KERAS_BACKEND"] = "tensorflow"
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
@@ -36,15 +36,19 @@ class KerasLoop:
     ) -> None:
         self._device, self._network = DEVICES[device], _network(recipe, device)
         with tf.device(self._device):
-            self._table = tf.constant(table)
+            self._table, self._rngs = tf.constant(table), rngs
             self._network.reset(weights[0])
+
+    def batches(self, schedule: Schedule, rows: Ints, epochs: range) -> Ints:
+        return schedule.batches(rows, epochs, len(self._table) - 1, self._rngs)
 
     def advance(self, batches: Ints, rates: Floats) -> None:
         with tf.device(self._device):
-            self._network.train(self._table, batches[0].astype(np.int32), rates.astype(np.float32))
+            rows = batches[0].astype(np.int32)
+            self._weights = self._network.train(self._table, rows, rates.astype(np.float32))
 
     def weights(self) -> Singles:
-        return np.concatenate([v.numpy().ravel() for v in self._network.model.weights])[None]
+        return np.array(self._weights)[None]
 
     @staticmethod
     def stack_size(recipe: Recipe, batch_size: int, device: str) -> int:
@@ -62,9 +66,16 @@ class _Network:
     def __init__(self, recipe: Recipe) -> None:
         self.recipe = recipe
         inputs, *hidden, outputs = recipe.sizes
+        usual = keras.activations.get(recipe.activation)
+
+        def first(x: Any) -> Any:
+            return tf.concat([tf.sin(x[:, : recipe.sines]), usual(x[:, recipe.sines :])], axis=1)
+
         dense = [
-            keras.layers.Dense(size, recipe.activation, kernel_initializer="zeros")
-            for size in hidden
+            keras.layers.Dense(
+                size, first if recipe.sines and k == 0 else usual, kernel_initializer="zeros"
+            )
+            for k, size in enumerate(hidden)
         ]
         head = keras.layers.Dense(outputs, kernel_initializer="zeros")
         self.model = keras.Sequential([keras.Input((inputs,)), *dense, head])
@@ -94,18 +105,22 @@ class _Network:
         parts = np.split(weights, np.cumsum([np.prod(shape) for shape in shapes])[:-1])
         return [part.reshape(shape) for part, shape in zip(parts, shapes, strict=True)]
 
-    def _train(self, table: Any, batches: Any, rates: Any) -> None:
-        inputs, variables = self.recipe.sizes[0], self.model.weights
+    def _train(self, table: Any, batches: Any, rates: Any) -> Any:
+        """Gives the weights as one vector."""
+        inputs, variables, steps = self.recipe.sizes[0], self.model.weights, tf.shape(rates)[0]
 
-        def step(k: Any) -> list[Any]:
+        def step(k: Any, sums: list[Any]) -> list[Any]:
             batch = tf.gather(table, batches[k])
             with tf.GradientTape() as tape:
                 loss = mean_loss(self.recipe, self.model(batch[:, :inputs]), batch[:, inputs:])
             self.optimizer.learning_rate = rates[k]
             self.optimizer.apply(tape.gradient(loss, variables), variables)
-            return [k + 1]
+            return [k + 1, [total + v for total, v in zip(sums, variables, strict=False)]]
 
-        tf.while_loop(lambda k: k < tf.shape(rates)[0], step, [0])
+        zeros = [tf.zeros(v.shape) for v in variables if self.recipe.averaged]
+        _, sums = tf.while_loop(lambda k, _: k < steps, step, [0, zeros])
+        parts = [total / tf.cast(steps, tf.float32) for total in sums] or variables
+        return tf.concat([tf.reshape(part, [-1]) for part in parts], axis=0)
 
 
 @lru_cache(maxsize=8)

@@ -13,6 +13,6 @@ def train_plainly(cell: Cell, trainer: type[Trainer], recipe: Recipe, table: Sin
     schedule = Schedule(rows, batch_size, params["epochs"], params["learning_rate"], annealed=False)
     stack = trainer(recipe, recipe.initial_weights(rng)[None], table, [rng], cell.device)
     for epochs in schedule.stretches(1):
-        batches = schedule.batches(np.arange(rows), epochs, rows, rng)
-        stack.advance(batches[None], schedule.rates(epochs))
+        batches = stack.batches(schedule, np.arange(rows)[None], epochs)
+        stack.advance(batches, schedule.rates(epochs))
     return Network.of(trainer, recipe, stack.weights(), cell)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Literal, Protocol
+from typing import Any, Literal, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,6 +29,10 @@ class Recipe:
     optimizer: Literal["adam", "rmsprop"] = "adam"
     first_layer_sd: float | None = None
     """Of its initial pre-activations. Glorot's are so small that fine detail is learned late."""
+    sines: int = 0
+    """How many of the first layer's units are sines, which learn ripples that the others blur."""
+    averaged: bool = False
+    """Whether a trainer gives the mean of the weights over its last advance, not the last ones."""
     beta: float = 0.0
     """Each row's NLL is weighted by variance^beta (Seitzer et al., 2022)."""
     weight_decay: float = 0.0
@@ -69,7 +73,10 @@ class Trainer(Protocol):
         device: str,
     ) -> None: ...
 
-    def advance(self, batches: Ints, rates: Floats) -> None:
+    def batches(self, schedule: "Schedule", rows: Ints, epochs: range) -> Any:
+        """(networks, steps, batch size): each network's `rows`, shuffled anew in each epoch."""
+
+    def advance(self, batches: Any, rates: Floats) -> None:
         """Take a step for each learning rate; `batches` is (networks, steps, rows of the table)."""
 
     def weights(self) -> Singles: ...
@@ -108,12 +115,16 @@ class Schedule:
         cycle = np.minimum(done / 0.1, (1 + np.cos(np.pi * done)) / 2)
         return self.learning_rate * (cycle if self.annealed else np.ones(len(steps)))
 
-    def batches(self, rows: Ints, epochs: range, padding: int, rng: np.random.Generator) -> Ints:
-        """(steps, batch_size): `rows` shuffled anew in each epoch, whose last batch is filled up
-        with `padding`, a row of no weight."""
-        order = np.full((len(epochs), self.steps_per_epoch * self.batch_size), padding)
-        order[:, : self.rows] = rng.permuted(np.tile(rows, (len(epochs), 1)), axis=1)
-        return order.reshape(-1, self.batch_size)
+    def batches(
+        self, rows: Ints, epochs: range, padding: int, rngs: Sequence[np.random.Generator]
+    ) -> Ints:
+        """Shuffled on the host. An epoch's last batch is filled up with `padding`, a row of no
+        weight."""
+        order = np.full((len(rows), len(epochs), self.steps_per_epoch * self.batch_size), padding)
+        order[..., : self.rows] = rows[:, None]
+        for own, rng in zip(order[..., : self.rows], rngs, strict=True):
+            rng.permuted(own, axis=1, out=own)
+        return order.reshape(len(rows), -1, self.batch_size)
 
     def stretches(self, least: int) -> Iterator[range]:
         """The epochs in `least` runs, or in more where their batches would take too much memory."""

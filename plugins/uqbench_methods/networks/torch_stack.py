@@ -9,7 +9,10 @@ from torch.nn import functional
 from torch.optim.adamw import adamw
 
 from uqbench import Floats, Ints
-from uqbench_methods.networks.recipe import LEAST_VARIANCE, Recipe, Singles
+from uqbench_methods.networks.gpu import Replayed, Streams
+from uqbench_methods.networks.recipe import LEAST_VARIANCE, Recipe, Schedule, Singles
+
+RESIDENT = ("cuda",)  # devices that shuffle for themselves and replay the step
 
 
 class TorchStack:
@@ -28,30 +31,60 @@ class TorchStack:
         self._layers = [part.detach().requires_grad_() for part in layers_of(recipe, self._weights)]
         self._table = torch.as_tensor(table, device=device)
         self._adam = Adam(self._weights, recipe.weight_decay)
+        self._mean = self._weights.clone()
+        self._gpu = (Replayed(), Streams(rngs, self._table.device)) if device in RESIDENT else None
+        # A step's arguments stay in the same tensors, where a CUDA graph can find them.
+        self._rate = self._weights.new_zeros(())
+        self._rows = self._nudge = self._weights.new_empty(0)
 
-    def advance(self, batches: Ints, rates: Floats) -> None:
-        recipe, device = self._recipe, self._weights.device
-        steps = torch.as_tensor(batches, device=device).transpose(0, 1).contiguous()
-        nudge = recipe.adversarial * self._ranges(steps) if recipe.adversarial else None
+    def batches(self, schedule: Schedule, rows: Ints, epochs: range) -> Ints | Tensor:
+        padding = len(self._table) - 1
+        if not self._gpu:
+            return schedule.batches(rows, epochs, padding, self._rngs)
+        keys = self._gpu[1].take(len(epochs) * schedule.rows).view(len(rows), len(epochs), -1)
+        own = torch.as_tensor(rows, device=keys.device)[:, None].expand_as(keys)
+        gap = -schedule.rows % schedule.batch_size
+        order = functional.pad(own.gather(2, keys.argsort()), (0, gap), value=padding)
+        return order.view(len(rows), -1, schedule.batch_size)
+
+    def advance(self, batches: Ints | Tensor, rates: Floats) -> None:
+        steps = torch.as_tensor(batches, device=self._table.device).transpose(0, 1)
+        if not self._rows.numel():
+            self._rows = steps.new_empty(steps.shape[1:])
+            if self._recipe.adversarial:
+                self._nudge = self._recipe.adversarial * self._ranges(steps)
+        self._mean.zero_()
         for rows, rate in zip(steps, rates.tolist(), strict=True):
-            batch = self._table.index_select(0, rows.flatten()).view(*rows.shape, -1).mT
-            x, targets = batch[:, : recipe.sizes[0]], batch[:, recipe.sizes[0] :].contiguous()
-            masks = self._masks(rows.shape[1]) if recipe.dropout else None
-            x.requires_grad_(nudge is not None)
-            loss = total_loss(recipe, outputs_of(recipe, self._layers, x, masks), targets)
-            if nudge is None:
-                gradient = _flat(torch.autograd.grad(loss, self._layers))
-            else:  # FGSM: also fit the targets at inputs moved the way that raises the loss
-                *parts, slope = torch.autograd.grad(loss, [*self._layers, x])
-                moved = x.detach() + nudge * slope.sign()
-                loss = total_loss(recipe, outputs_of(recipe, self._layers, moved, masks), targets)
-                gradient = (_flat(parts) + _flat(torch.autograd.grad(loss, self._layers))) / 2
-            if recipe.clip_norm:
-                gradient /= (gradient.norm(dim=1, keepdim=True) / recipe.clip_norm).clamp_min_(1)
-            self._adam.step(gradient, rate)
+            self._rows.copy_(rows)
+            self._rate.fill_(rate)
+            if self._gpu:
+                self._gpu[0](self._step)
+            else:
+                self._step()
+        self._mean /= len(steps)
 
     def weights(self) -> Singles:
-        return self._weights.cpu().numpy().copy()
+        return (self._mean if self._recipe.averaged else self._weights).cpu().numpy().copy()
+
+    def _step(self) -> None:
+        recipe, rows = self._recipe, self._rows
+        batch = self._table.index_select(0, rows.flatten()).view(*rows.shape, -1).mT
+        x, targets = batch[:, : recipe.sizes[0]], batch[:, recipe.sizes[0] :].contiguous()
+        masks = self._masks(rows.shape[1]) if recipe.dropout else None
+        x.requires_grad_(bool(recipe.adversarial))
+        loss = total_loss(recipe, outputs_of(recipe, self._layers, x, masks), targets)
+        if recipe.adversarial:  # FGSM: also fit the targets at inputs moved to raise the loss
+            *parts, slope = torch.autograd.grad(loss, [*self._layers, x])
+            moved = x.detach() + self._nudge * slope.sign()
+            loss = total_loss(recipe, outputs_of(recipe, self._layers, moved, masks), targets)
+            gradient = (_flat(parts) + _flat(torch.autograd.grad(loss, self._layers))) / 2
+        else:
+            gradient = _flat(torch.autograd.grad(loss, self._layers))
+        if recipe.clip_norm:
+            gradient /= (gradient.norm(dim=1, keepdim=True) / recipe.clip_norm).clamp_min_(1)
+        self._adam.step(gradient, self._rate)
+        if recipe.averaged:
+            self._mean += self._weights
 
     @staticmethod
     def stack_size(recipe: Recipe, batch_size: int, device: str) -> int:
@@ -81,10 +114,13 @@ class TorchStack:
         recipe = self._recipe
         shape = len(recipe.sizes) - 2, recipe.sizes[1], rows
         size = shape[0] * shape[1] * rows
-        draws = [rng.bit_generator.random_raw(size // 4 + 1) for rng in self._rngs]
-        kept = np.stack(draws).view(np.uint16)[:, :size] >= round(recipe.dropout * 2**16)
-        masks = np.multiply(kept, np.float32(1 / (1 - recipe.dropout)), dtype=np.float32)
-        return torch.as_tensor(masks, device=self._weights.device).view(-1, *shape)
+        if self._gpu:
+            words = self._gpu[1].take(size // 4 + 1)
+        else:
+            draws = np.stack([rng.bit_generator.random_raw(size // 4 + 1) for rng in self._rngs])
+            words = torch.from_numpy(draws.view(np.int64))
+        kept = words.view(torch.int16)[:, :size] >= round(recipe.dropout * 2**16) - 2**15
+        return kept.to(self._weights).div_(1 - recipe.dropout).view(-1, *shape)
 
 
 class Adam:
@@ -95,7 +131,7 @@ class Adam:
         self._first, self._second = torch.zeros_like(values), torch.zeros_like(values)
         self._count = values.new_zeros(())
 
-    def step(self, gradient: Tensor, rate: float) -> None:
+    def step(self, gradient: Tensor, rate: float | Tensor) -> None:
         adamw(
             *([self._values], [gradient], [self._first], [self._second], [], [self._count]),
             fused=True,
@@ -137,7 +173,12 @@ def layers_of(recipe: Recipe, weights: Tensor) -> list[Tensor]:
 def outputs_of(recipe: Recipe, layers: Sequence[Tensor], x: Tensor, masks: Tensor | None) -> Tensor:
     activation = getattr(functional, recipe.activation)
     for k in range(0, len(layers) - 2, 2):
-        x = activation(torch.baddbmm(layers[k + 1].mT, layers[k].mT, x))
+        x = torch.baddbmm(layers[k + 1].mT, layers[k].mT, x)
+        if k == 0 and recipe.sines:
+            waves, rest = torch.split(x, [recipe.sines, x.shape[1] - recipe.sines], dim=1)
+            x = torch.cat([waves.sin(), activation(rest)], dim=1)
+        else:
+            x = activation(x)
         if masks is not None:
             x = x * masks[:, k // 2]
     return torch.baddbmm(layers[-1].mT, layers[-2].mT, x)

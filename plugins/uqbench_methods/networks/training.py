@@ -1,7 +1,7 @@
 """The default way to fit networks, shared by `pnn`, `ensemble` and `mc-dropout`.
 
-They train on standardised, collapsed replicates, go back to the checkpoint that did best on
-held-out inputs, and widen their predictions by what those inputs show.
+They train on collapsed replicates with the inputs scaled by relevance, go back to the checkpoint
+that did best on held-out inputs, and widen their predictions by what those inputs show.
 """
 
 import math
@@ -22,6 +22,7 @@ from uqbench_methods.networks.recipe import (
     collapsed_table,
     layer_sizes,
 )
+from uqbench_methods.networks.relevance import scaling_by_relevance
 
 STEPS, LEARNING_RATE, CHECKPOINTS = 4000, 0.01, 20
 TEMPERATURES = np.geomspace(0.7, 10, 20)
@@ -34,13 +35,17 @@ def fit_networks(cells: Sequence[Cell], trainer: type[Trainer]) -> list[Predict]
         layer_sizes(cell, outputs=classes or 2),
         "classes" if classes else "normal",
         first_layer_sd=max(0.7, 2.1 / cell.params["depth"]),
+        sines=0 if classes else cell.params["width"] // 2,
+        averaged=True,
         beta=0.5,
-        weight_decay=0.03,
+        weight_decay=0.03 if classes else 0.1,
         clip_norm=1.0,
         dropout=cell.params.get("dropout", 0.0),
         adversarial=cell.params.get("adversarial", 0.0),
     )
-    scalings = [Scaling.of(_everything(cell)) for cell in cells]
+    # The sample grows with the training, so that it takes a small share of the time.
+    sample = min(max(_schedule(len(cell.train.replicates), cell).steps // 4, 120), 300)
+    scalings = [scaling_by_relevance(_everything(cell), sample) for cell in cells]
     starts: list[Singles | None] = [None] * len(cells)
     if cell.pretrain:  # train on that data first, and then go on from there with smaller steps
         first = [
@@ -142,9 +147,7 @@ class _Session:
         schedule, history = self.schedule, []
         stack = self.trainer(self.recipe, weights, table, rngs, self.device)
         for epochs in schedule.stretches(min(CHECKPOINTS, schedule.steps // 50)):
-            own = zip(rows, rngs, strict=True)
-            batches = np.stack([schedule.batches(r, epochs, len(table) - 1, rng) for r, rng in own])
-            stack.advance(batches, schedule.rates(epochs))
+            stack.advance(stack.batches(schedule, rows, epochs), schedule.rates(epochs))
             history.append(stack.weights())
         return np.stack(history)
 
