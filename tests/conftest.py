@@ -13,6 +13,8 @@ import pytest  # noqa: E402
 from hypothesis import settings  # noqa: E402
 
 import uqbench  # noqa: E402
+from uqbench.execution.devices import gpus  # noqa: E402
+from uqbench_methods.devices import torch_sees  # noqa: E402
 
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
@@ -28,6 +30,10 @@ def pytest_runtest_setup(item):
         for module in marker.args:
             if find_spec(module) is None:
                 pytest.skip(f"needs {module}")
+    if item.get_closest_marker("gpu") and not (
+        gpus() and find_spec("torch") and torch_sees("cuda")
+    ):
+        pytest.skip("needs a CUDA device")
 
 
 @pytest.fixture(autouse=True)

@@ -46,6 +46,11 @@ def option(request):
     return get
 
 
+@pytest.fixture
+def say(request):
+    return lambda text: LINES.append(f"{request.node.name}: {text}")
+
+
 class Race:
     """Our run first; then peers on some of its repeats, scaled up to all of them."""
 
@@ -115,6 +120,6 @@ def race(benchmark):
 
 
 def pytest_terminal_summary(terminalreporter):
-    terminalreporter.section("against the peers")
+    terminalreporter.section("measured")
     for line in LINES:
         terminalreporter.write_line(line)

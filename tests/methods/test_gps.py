@@ -4,7 +4,7 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, ConstantKernel, WhiteKernel
 
 import uqbench
-from uqbench_methods.gps import gpr
+from uqbench_methods.gps.collapsed import negative_log_likelihood
 
 
 @pytest.fixture
@@ -18,7 +18,7 @@ def test_the_collapsed_likelihood_is_scikit_learns_on_all_rows(data):
         ConstantKernel() * RBF([1, 1]) + WhiteKernel(), optimizer=None
     ).fit(data.x, data.y)
     expected, slope = model.log_marginal_likelihood(np.log([2, 0.7, 1.5, 0.2]), eval_gradient=True)
-    value, gradient = gpr.negative_log_likelihood(np.log([2, 0.2, 0.7, 1.5]), data.replicates)
+    value, gradient = negative_log_likelihood(np.log([2, 0.2, 0.7, 1.5]), data.replicates)
     assert -value == pytest.approx(expected)
     assert -gradient == pytest.approx(slope[[0, 3, 1, 2]])
 

@@ -1,9 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import uqbench
-from uqbench_methods.networks.holdout import Folds
+from uqbench_methods.networks.holdout import Errors, Folds, Widening
 from uqbench_methods.networks.recipe import Recipe, Schedule, as_table
+from uqbench_methods.networks.relevance import scaling_by_relevance
 
 UNIT_VARIANCE = np.log(np.e - 1)  # before the softplus
 
@@ -153,8 +156,49 @@ def test_no_network_trains_on_a_unit_that_judges_it(rng, members, group_size):
 
 
 def test_every_row_comes_once_in_every_epoch(rng):
-    batches = (
-        Schedule(10, 4, 3, 0.1, False).batches(np.arange(10), range(3), 99, rng).reshape(3, 12)
-    )
+    schedule = Schedule(10, 4, 3, 0.1, False)
+    batches = schedule.batches(np.arange(10)[None], range(3), 99, [rng]).reshape(3, 12)
     assert (np.sort(batches) == [*range(10), 99, 99]).all()
     assert len({tuple(epoch) for epoch in batches}) == 3
+
+
+@pytest.mark.needs("torch", "tensorflow")
+def test_keras_and_torch_carry_out_the_default_recipe_alike(data, rng):
+    from uqbench_methods.networks.keras_loop import KerasLoop
+    from uqbench_methods.networks.torch_stack import TorchStack
+
+    recipe = Recipe((2, 6, 6, 2), "normal", sines=3, averaged=True, beta=0.5)
+    start, x = recipe.initial_weights(rng)[None], np.float32(data[0])[None]
+    table = as_table(data[0], np.column_stack([data[1], np.zeros(70)]), np.ones(70))
+    batches, rates, outputs = rng.integers(70, size=(1, 8, 32)), np.full(8, 0.01), []
+    for trainer in (KerasLoop, TorchStack):
+        stack = trainer(recipe, start, table, [], "cpu")
+        stack.advance(batches, rates)
+        outputs.append(trainer.forward(recipe, stack.weights(), x, None, "cpu"))
+    assert outputs[0] == pytest.approx(outputs[1], abs=1e-3)
+
+    single, path = TorchStack(replace(recipe, averaged=False), start, table, [], "cpu"), []
+    for step in range(8):
+        single.advance(batches[:, step : step + 1], rates[:1])
+        path.append(single.weights())
+    assert stack.weights() == pytest.approx(np.mean(path, axis=0), abs=1e-6)
+
+
+def test_inputs_are_scaled_by_how_fast_the_response_changes_along_them(rng):
+    x = rng.random((250, 4)) * [1, 1e3, 1e-3, 1]
+    y = np.sin(15 * x[:, 0]) + x[:, 1] / 1e3 + rng.normal(0, 0.1, 250)
+    doubled = uqbench.Dataset(x.repeat(2, axis=0), y.repeat(2))
+    fast, slow, *idle = gains = x.std(axis=0) / scaling_by_relevance(doubled, 300).x_scale
+    assert fast > 1 > slow > max(idle)
+    once = scaling_by_relevance(uqbench.Dataset(x, y), 300)
+    assert x.std(axis=0) / once.x_scale == pytest.approx(gains, rel=1e-3)
+
+
+@pytest.mark.parametrize("heavy", [False, True])
+def test_widening_finds_the_errors_size_and_tails_and_keeps_the_total(rng, heavy):
+    error = 2 * (rng.laplace(0, 0.5**0.5, 4000) if heavy else rng.normal(size=4000))
+    none, ones = np.zeros(4000), np.ones(4000)
+    widening = Widening.learn(Errors(error, none, ones, none, ones))
+    _, variances = widening.apply(np.zeros((5, 1)), np.ones((5, 1)))
+    assert variances.mean() == pytest.approx(4, rel=0.1)
+    assert (widening.tail > 0.6) == heavy

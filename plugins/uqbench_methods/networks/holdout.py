@@ -4,12 +4,13 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import logsumexp, ndtr, ndtri
 
 from uqbench import Floats, Ints
 from uqbench_methods.networks.recipe import Singles, log_probabilities, mean_and_variance
 
-SHRINKINGS = np.linspace(1, 0.5, 11)
+SHRINKINGS = np.geomspace(1, 0.25, 20)
+TAILS = 0.0, 0.25, 0.5, 0.75, 1.0
 ENOUGH_HELD = 400  # inputs; more add little to the choice of a checkpoint
 
 
@@ -41,7 +42,9 @@ class Folds:
             ring = min(members * half, inputs)
             held = (half * np.arange(members)[:, None] + np.arange(2 * half)) % ring
         else:
-            size = min(max(inputs // 5, 1), 2 * ENOUGH_HELD)
+            # Pilots that lack much of the data err more than the network that they stand for.
+            share = min(max(inputs / 5000, 0.1), 0.2)
+            size = min(max(int(share * inputs), min(inputs // 5, 30), 1), 2 * ENOUGH_HELD)
             held = np.arange(min(math.ceil(ENOUGH_HELD / size), 5, inputs) * size).reshape(-1, size)
         is_held = np.zeros((len(held), inputs), dtype=bool)
         np.put_along_axis(is_held, held, True, axis=1)
@@ -97,6 +100,12 @@ class Errors:
         inside = ndtr((reach - self.error) / sd) - ndtr((-reach - self.error) / sd)
         return float(inside @ self.weight / len(self.weight))
 
+    def heavy_loss(self, variance: Floats, tail: float) -> float:
+        """The NLL under a mixture of normals that share this variance unequally."""
+        variances = variance * _shares(tail, 5)
+        densities = logsumexp(-(np.log(variances) + self.squared / variances) / 2, axis=0)
+        return float(-densities @ self.weight / len(self.weight))
+
     def loss(self) -> Floats:
         """The NLL under the best of a few quick widenings."""
         losses = []
@@ -116,11 +125,14 @@ class Widening:
     """Corrects variances that were learned from training residuals, which are too small.
 
     The total becomes `factor` × noise + `floor` + `spread` × the variance of the members' means.
+    Where errors have heavy tails, the members take unequal shares of that noise.
     """
 
     factor: float
     floor: float
     spread: float
+    tail: float
+    """The sd of the logarithm of those shares."""
 
     @classmethod
     def learn(cls, errors: Errors) -> "Widening":
@@ -135,15 +147,22 @@ class Widening:
             up = parts @ (weight * errors.squared / total**2) + strength * prior / theta**2
             theta *= np.sqrt(up / (parts @ (weight / total) + strength / theta))
         # A few gross errors can widen every interval far past its level. Take some of that back.
-        most = 0.9 + 0.4 / math.sqrt(len(weight))
-        theta *= next((s for s in SHRINKINGS if errors.coverage(s * theta @ parts) <= most), 0.5)
+        most = 0.9 + 0.3 / math.sqrt(len(weight))
+        theta *= next((s for s in SHRINKINGS if errors.coverage(s * theta @ parts) <= most), 0.25)
         theta *= 1 + 1 / len(weight)  # a variance from few inputs is itself unsure
-        return cls(theta[0], theta[1] * level, theta[2])
+        tail = min(TAILS, key=lambda t: errors.heavy_loss(theta @ parts, t) + t**2 / len(weight))
+        return cls(theta[0], theta[1] * level, theta[2], tail)
 
     def apply(self, means: Floats, variances: Floats) -> tuple[Floats, Floats]:
         centre = means.mean(axis=0)
         widened = centre + math.sqrt(self.spread) * (means - centre)
-        return widened, self.factor * variances + self.floor
+        return widened, (self.factor * variances + self.floor) * _shares(self.tail, len(means))
+
+
+def _shares(tail: float, members: int) -> Floats:
+    """(members, 1): quantiles of a log-normal, with a mean of 1."""
+    shares = np.exp(tail * ndtri((np.arange(members) + 0.5) / members))
+    return np.asarray(shares / shares.mean())[:, None]
 
 
 def class_loss(outputs: Singles, folds: Folds, table: Singles, temperature: float = 1) -> Floats:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from uqbench import Floats, Ints
-from uqbench_methods.networks.recipe import LEAST_VARIANCE, Recipe, Schedule, Singles
+from uqbench_methods.networks.recipe import LEAST_VARIANCE, PITCH, Recipe, Schedule, Singles
 
 os.environ["KERAS_BACKEND"] = "tensorflow"
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
@@ -69,7 +69,9 @@ class _Network:
         usual = keras.activations.get(recipe.activation)
 
         def first(x: Any) -> Any:
-            return tf.concat([tf.sin(x[:, : recipe.sines]), usual(x[:, recipe.sines :])], axis=1)
+            return tf.concat(
+                [tf.sin(PITCH * x[:, : recipe.sines]), usual(x[:, recipe.sines :])], axis=1
+            )
 
         dense = [
             keras.layers.Dense(

@@ -13,6 +13,7 @@ from uqbench import Cell, Dataset, Floats, Ints, Scaling
 
 Singles = NDArray[np.float32]
 LEAST_VARIANCE = 1e-8
+PITCH = 2  # a sine unit gives sin(PITCH × its input)
 
 
 @dataclass(frozen=True)

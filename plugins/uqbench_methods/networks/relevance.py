@@ -21,7 +21,10 @@ def scaling_by_relevance(train: Dataset, sample: int) -> Scaling:
         return scaling
     data = scaling.replicates(train.replicates)
     rows = derive_rng("relevance").permutation(len(data))[:sample]
-    some = replace(data, **{n: getattr(data, n)[rows] for n in ("x", "count", "mean", "var")})
+    count = np.where(data.var > 0, data.count, 1)  # copies of a row would pass for lack of noise
+    some = replace(
+        data, x=data.x[rows], count=count[rows], mean=data.mean[rows], var=data.var[rows]
+    )
     signal, noise, lengths = np.split(np.exp(most_likely(some, rough=True)), [1, 2])
     # An input with a long length still matters if its slight effect stands out of the noise.
     clarity = signal / noise / lengths**2

@@ -10,7 +10,7 @@ from torch.optim.adamw import adamw
 
 from uqbench import Floats, Ints
 from uqbench_methods.networks.gpu import Replayed, Streams
-from uqbench_methods.networks.recipe import LEAST_VARIANCE, Recipe, Schedule, Singles
+from uqbench_methods.networks.recipe import LEAST_VARIANCE, PITCH, Recipe, Schedule, Singles
 
 RESIDENT = ("cuda",)  # devices that shuffle for themselves and replay the step
 
@@ -176,7 +176,7 @@ def outputs_of(recipe: Recipe, layers: Sequence[Tensor], x: Tensor, masks: Tenso
         x = torch.baddbmm(layers[k + 1].mT, layers[k].mT, x)
         if k == 0 and recipe.sines:
             waves, rest = torch.split(x, [recipe.sines, x.shape[1] - recipe.sines], dim=1)
-            x = torch.cat([waves.sin(), activation(rest)], dim=1)
+            x = torch.cat([(PITCH * waves).sin(), activation(rest)], dim=1)
         else:
             x = activation(x)
         if masks is not None:

@@ -24,7 +24,7 @@ from uqbench_methods.networks.recipe import (
 )
 from uqbench_methods.networks.relevance import scaling_by_relevance
 
-STEPS, LEARNING_RATE, CHECKPOINTS = 4000, 0.01, 20
+STEPS, LEARNING_RATE, CHECKPOINTS = 4000, 0.006, 20
 TEMPERATURES = np.geomspace(0.7, 10, 20)
 
 
@@ -38,7 +38,7 @@ def fit_networks(cells: Sequence[Cell], trainer: type[Trainer]) -> list[Predict]
         sines=0 if classes else cell.params["width"] // 2,
         averaged=True,
         beta=0.5,
-        weight_decay=0.03 if classes else 0.1,
+        weight_decay=0.03 if classes else 0.125,
         clip_norm=1.0,
         dropout=cell.params.get("dropout", 0.0),
         adversarial=cell.params.get("adversarial", 0.0),
@@ -88,7 +88,7 @@ def _schedule(rows: int, cell: Cell) -> Schedule:
     size = min(params["batch_size"] or math.ceil(rows / batches), rows)
     usual = min(STEPS * growth, 10_000) / math.ceil(rows / size)
     epochs = params["epochs"] or CHECKPOINTS * math.ceil(usual / CHECKPOINTS)
-    rate = LEARNING_RATE * max(1, min(usual / epochs, 12 / params["depth"] ** 1.5))
+    rate = LEARNING_RATE * max(1, min(1.7 * usual / epochs - 0.7, 20 / params["depth"] ** 1.5))
     return Schedule(rows, size, epochs, params["learning_rate"] or rate, annealed=True)
 
 

@@ -188,3 +188,13 @@ def test_a_worker_that_grows_as_a_framework_makes_it_stays_warm():
     outcomes = uqbench.evaluate([job(method, seed=seed) for seed in range(4)], jobs=1)
     assert [outcome.status for outcome in outcomes] == ["ok"] * 4
     assert len({outcome.prediction.mean[0] for outcome in outcomes}) == 1
+
+
+def test_auto_takes_the_gpu_only_for_a_job_that_gains_from_it(monkeypatch, linear):
+    method = linear(devices=("cpu", "cuda"), gains_from_gpu=lambda params, fits: len(fits) > 2)
+    monkeypatch.setattr(devices, "gpus", lambda: ("0",))
+    used = [
+        uqbench.run(methods=method, problems="cubic", repeats=n, device=device).scores.device[0]
+        for n, device in ((2, "auto"), (3, "auto"), (2, "cuda"))
+    ]
+    assert used == ["cpu", "cuda", "cuda"]
