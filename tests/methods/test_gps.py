@@ -84,6 +84,8 @@ def test_the_latent_process_agrees_with_gpytorch_on_all_rows(data, rng):
     for rows in (torch.arange(40), torch.arange(1, 20)):  # exactly, and through inducing points
         cross, posterior = ours(x, x[rows]), Posterior(ours, seen, rows)
         k = (cross @ torch.linalg.solve(cross[rows], cross.T)).fill_diagonal_(1)
+        weights = torch.linalg.inv(k + variance.diag()).sum(dim=0)
+        assert float(posterior._level) == pytest.approx(weights @ y / weights.sum(), abs=1e-4)
         gain = torch.linalg.solve(k[1:, 1:] + variance[1:].diag(), k[0, 1:])
         expected = posterior._level + gain @ (y[1:] - posterior._level), 1 - gain @ k[0, 1:]
         assert torch.allclose(
@@ -167,3 +169,24 @@ def test_hetgp_learns_the_noise_whatever_the_replicates(rng, inputs, counts, ind
     prediction = uqbench.fit("hetgp", x, y, inducing_points=inducing)(at)
     assert prediction.aleatoric_var**0.5 == pytest.approx(0.2 * np.exp(at), rel=0.2)
     assert prediction.mean == pytest.approx(np.sin(4 * at), abs=0.12)
+
+
+@pytest.mark.needs("gpytorch")
+def test_hetgp_stays_sharp_far_past_its_inducing_points():
+    scores = uqbench.run(
+        methods="hetgp[inducing_points=300]",
+        problems="ishigami[points=8000,replicates=1,test_points=2000]",
+        repeats=1,
+    ).scores
+    assert scores.kl_true[0] < 0.1
+    assert scores.coverage[0] == pytest.approx(0.9, abs=0.025)
+
+
+def test_starting_from_a_sample_finds_the_same_summit(monkeypatch, rng):
+    x = rng.normal(size=(300, 3))
+    y = np.sin(2 * x[:, 0]) + x[:, 1] / 10 + rng.normal(0, 0.2, 300)
+    direct = uqbench.fit("gpr", x, y)(x)
+    monkeypatch.setattr("uqbench_methods.gps.collapsed.PILOT", 80)
+    piloted = uqbench.fit("gpr", x, y)(x)
+    assert piloted.mean == pytest.approx(direct.mean, abs=0.01)
+    assert piloted.sd == pytest.approx(direct.sd, rel=0.01)

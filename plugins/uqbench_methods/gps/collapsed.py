@@ -4,14 +4,23 @@ The m distinct inputs with noise σ²/count give the same posterior as all n row
 the same likelihood once the scatter within inputs is added, at a cost of m³ instead of n³.
 """
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.linalg import lapack
 from scipy.optimize import minimize
 from scipy.spatial.distance import cdist
 
-from uqbench import Floats, Replicates
+from uqbench import Floats, Replicates, derive_rng
 
 JITTER = 1e-10  # times the signal variance, so that noise-free data can still be factorised
+PILOT = 500
+
+
+def sample_of(data: Replicates, size: int) -> Replicates:
+    """A fixed random choice of the inputs, with what the likelihood needs of them."""
+    rows = derive_rng("sample").permutation(len(data))[:size]
+    return replace(data, **{n: getattr(data, n)[rows] for n in ("x", "count", "mean", "var")})
 
 
 def most_likely(data: Replicates, rough: bool = False) -> Floats:
@@ -25,6 +34,8 @@ def most_likely(data: Replicates, rough: bool = False) -> Floats:
     starts = [
         np.log(np.r_[1, noise, np.full(d, length * d**0.5)]) for length in (0.03, 0.1, 0.3, 1)
     ]
+    if len(data) > 2 * PILOT:  # most of the way can be gone cheaply, on a sample
+        starts = [most_likely(sample_of(data, PILOT)).clip(max=np.log(20 * d**0.5)), starts[-1]]
     start = min(starts, key=lambda theta: negative_log_likelihood(theta, data)[0])
     bounds = np.log([(1e-4, 1e4), (1e-10, 10), *[(1e-3, 1e3)] * d])
 

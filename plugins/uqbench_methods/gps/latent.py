@@ -46,18 +46,25 @@ class Posterior:
             doubt = (1 / precision - variance).clamp_min(kernel.nugget)
             self.left_out = y - self._weights / precision, doubt
             return
-        self._root, self._level = root_of(covariance, 1e-8 * kernel.variance), y.mean()
-        inner, projected, gaps = torch.zeros_like(covariance), torch.zeros_like(covariance[0]), []
-        chunks = (torch.split(t, CHUNK) for t in (data.x, y - self._level, variance))
-        for xs, ys, vs in zip(*chunks, strict=True):
+        self._root = root_of(covariance, 1e-8 * kernel.variance)
+        # With the features F and the diagonal Λ, K⁻¹ = Λ⁻¹ − Λ⁻¹Fᵀ(I + FΛ⁻¹Fᵀ)⁻¹FΛ⁻¹.
+        sides = torch.stack([torch.ones_like(y), y], dim=1)
+        inner, projected, gaps = torch.zeros_like(covariance), y.new_zeros(len(inducing), 2), []
+        for xs, ys, vs in zip(
+            *(torch.split(t, CHUNK) for t in (data.x, sides, variance)), strict=True
+        ):
             features, gap = self._features(kernel(self._basis, xs))
-            inner.addmm_(features / (vs + gap), features.T)
-            projected += features @ (ys / (vs + gap))
+            weighted = features / (vs + gap)
+            inner.addmm_(weighted, features.T)
+            projected.addmm_(weighted, ys)
             gaps.append(gap)
-        self._inner = root_of(inner, y.new_ones(()))
-        solved = torch.cholesky_solve(projected[:, None], self._inner)
-        self._weights = torch.linalg.solve_triangular(self._root.T, solved, upper=True)[:, 0]
-        (mean, var), gap = self(data.x), torch.cat(gaps)
+        gap, self._inner = torch.cat(gaps), root_of(inner, y.new_ones(()))
+        solved = torch.cholesky_solve(projected, self._inner)
+        ones, values = (variance + gap).reciprocal() @ sides - projected[:, 0] @ solved
+        self._level = values / ones.clamp_min(1e-3 / kernel.variance)
+        centred = solved[:, 1:] - self._level * solved[:, :1]
+        self._weights = torch.linalg.solve_triangular(self._root.T, centred, upper=True)[:, 0]
+        mean, var = self(data.x)
         kept = (1 - (var - gap) / (variance + gap)).clamp_min(1e-9)  # 1 − leverage
         self.left_out = y - (y - mean) / kept, (var - gap).clamp_min(0) / kept + gap
 

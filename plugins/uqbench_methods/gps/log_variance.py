@@ -19,6 +19,7 @@ PRIOR = Prior(
     relevance=(1, 0),
 )
 LEAST, MOST = 1e-10, 1e4
+INDUCING = 300  # for data past the exact size: a variance has less detail than a mean
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,11 @@ class Evidence:
             weights = (self.log_likelihood(log_v) - (log_v - mean) ** 2 / (2 * var)).softmax(dim=0)
             centre = (weights * log_v).sum(dim=0)
             spread = (weights * (log_v - centre) ** 2).sum(dim=0).clamp_min(spread / 50)
-        variance = 1 / (1 / spread - 1 / var).clamp_min(0.005)
+        # A tiny residual has a slope but no curvature, and would pull ln v down without end. Half
+        # the Fisher information steadies the steps, and leaves their goal where it is.
+        own = self.gain * centre.exp()
+        fisher = ((own / (own + self.rest)) ** 2 + self.freedom * (self.scatter > 0)) / 2
+        variance = 1 / (1 / spread - 1 / var).maximum(fisher / 2).clamp_min(0.005)
         return mean + (centre - mean) * (1 + variance / var), variance
 
 
@@ -62,6 +67,7 @@ class LogVariance:
         self, x: Tensor, mean: Tensor, some: Tensor, start: float, main_effects: bool
     ) -> None:
         self._x, self._some = x, some
+        self._inducing = some if len(some) == len(x) else some[:: max(1, len(some) // INDUCING)]
         kernel = Kernel.start("matern", PRIOR, _beside(x, mean))
         self._kernel = kernel.with_main_effects(0.2) if main_effects else kernel
         self._belief = torch.full_like(mean, start).log(), torch.ones_like(mean)
@@ -72,7 +78,7 @@ class LogVariance:
             data = Observations(z, *evidence.as_observations(*self._belief))
             if relearn and sweep == 0:
                 self._kernel = learn(self._kernel, data[self._some], steps=10).kernel
-            self._posterior = Posterior(self._kernel, data, self._some)
+            self._posterior = Posterior(self._kernel, data, self._inducing)
             self._belief = self._posterior.left_out
 
     def __call__(self, x: Tensor, mean: Tensor) -> Tensor:
