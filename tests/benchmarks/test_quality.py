@@ -55,4 +55,4 @@ def test_unseen(race, problem):
     plugin = Path(__file__).with_name("unseen.py")
     ours = race("kl_true", "-m", "hetgp", "--plugin", plugin, "-p", problem, "--repeats", 5)
     _, excess, peers = ours.against("het_gpy", [(None, k, {}) for k in range(5)])
-    assert excess < peers
+    assert excess < peers / 2

@@ -85,7 +85,9 @@ def test_the_latent_process_agrees_with_gpytorch_on_all_rows(data, rng):
         cross, posterior = ours(x, x[rows]), Posterior(ours, seen, rows)
         k = (cross @ torch.linalg.solve(cross[rows], cross.T)).fill_diagonal_(1)
         weights = torch.linalg.inv(k + variance.diag()).sum(dim=0)
-        assert float(posterior._level) == pytest.approx(weights @ y / weights.sum(), abs=1e-4)
+        assert float(posterior._level) == pytest.approx(
+            float(weights @ y / weights.sum()), abs=1e-4
+        )
         gain = torch.linalg.solve(k[1:, 1:] + variance[1:].diag(), k[0, 1:])
         expected = posterior._level + gain @ (y[1:] - posterior._level), 1 - gain @ k[0, 1:]
         assert torch.allclose(
