@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import uqbench
-from uqbench_methods.networks.holdout import Errors, Folds, Widening
+from uqbench_methods.networks.folds import Folds
+from uqbench_methods.networks.holdout import Errors, Widening
 from uqbench_methods.networks.recipe import Recipe, Schedule, as_table
 from uqbench_methods.networks.relevance import scaling_by_relevance
 
@@ -22,7 +23,7 @@ def test_the_training_losses_are_the_nll_of_all_the_rows():
     import torch
 
     from uqbench_methods.networks.keras_loop import mean_loss
-    from uqbench_methods.networks.torch_stack import total_loss
+    from uqbench_methods.networks.torch_parts import total_loss
 
     recipe, outputs = Recipe((1, 2), "normal"), np.float32([[k, UNIT_VARIANCE] for k in range(3)])
     exact = np.float32([[k, 0, 1] for k in range(3)])

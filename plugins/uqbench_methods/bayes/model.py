@@ -16,7 +16,8 @@ from uqbench_methods.networks.recipe import (
     collapsed_table,
     layer_sizes,
 )
-from uqbench_methods.networks.torch_stack import Adam, TorchStack, layers_of, outputs_of, row_losses
+from uqbench_methods.networks.torch_parts import Adam, layers_of, outputs_of, row_losses
+from uqbench_methods.networks.torch_stack import TorchStack
 
 
 @dataclass(frozen=True, eq=False)

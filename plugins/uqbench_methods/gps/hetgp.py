@@ -36,7 +36,7 @@ def fit(cell: Cell) -> Predict:
     scaling = Scaling.of(cell.train)
     data = scaling.replicates(cell.train.replicates)
     x, count, mean, var = (_tensor(a, cell) for a in (data.x, data.count, data.mean, data.var))
-    # Past this many inputs, a fixed random sample sets the hyperparameters and induces the rest.
+    # On large data, `some` inputs set the kernels' parameters and induce the rest.
     order = derive_rng("inducing").permutation(len(x))[: cell.params["inducing_points"]]
     some, few = (torch.as_tensor(np.sort(rows)) for rows in (order, order[:SEARCHED]))
     if cell.train.classes:

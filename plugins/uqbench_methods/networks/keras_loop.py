@@ -34,9 +34,10 @@ class KerasLoop:
         rngs: Sequence[np.random.Generator],
         device: str,
     ) -> None:
+        self._weights, self._rngs = weights[0], rngs
         self._device, self._network = DEVICES[device], _network(recipe, device)
         with tf.device(self._device):
-            self._table, self._rngs = tf.constant(table), rngs
+            self._table = tf.constant(table)
             self._network.reset(weights[0])
 
     def batches(self, schedule: Schedule, rows: Ints, epochs: range) -> Ints:

@@ -6,11 +6,11 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
-from torch.optim.adamw import adamw
 
 from uqbench import Floats, Ints
 from uqbench_methods.networks.gpu import Replayed, Streams
-from uqbench_methods.networks.recipe import LEAST_VARIANCE, PITCH, Recipe, Schedule, Singles
+from uqbench_methods.networks.recipe import Recipe, Schedule, Singles
+from uqbench_methods.networks.torch_parts import Adam, layers_of, outputs_of, total_loss
 
 RESIDENT = ("cuda",)  # devices that shuffle for themselves and replay the step
 
@@ -32,16 +32,17 @@ class TorchStack:
         self._table = torch.as_tensor(table, device=device)
         self._adam = Adam(self._weights, recipe.weight_decay)
         self._mean = self._weights.clone()
-        self._gpu = (Replayed(), Streams(rngs, self._table.device)) if device in RESIDENT else None
+        self._replayed = Replayed() if device in RESIDENT else None
+        self._streams = Streams(rngs, self._table.device) if device in RESIDENT else None
         # A step's arguments stay in the same tensors, where a CUDA graph can find them.
         self._rate = self._weights.new_zeros(())
         self._rows = self._nudge = self._weights.new_empty(0)
 
     def batches(self, schedule: Schedule, rows: Ints, epochs: range) -> Ints | Tensor:
         padding = len(self._table) - 1
-        if not self._gpu:
+        if not self._streams:
             return schedule.batches(rows, epochs, padding, self._rngs)
-        keys = self._gpu[1].take(len(epochs) * schedule.rows).view(len(rows), len(epochs), -1)
+        keys = self._streams.take(len(epochs) * schedule.rows).view(len(rows), len(epochs), -1)
         own = torch.as_tensor(rows, device=keys.device)[:, None].expand_as(keys)
         gap = -schedule.rows % schedule.batch_size
         order = functional.pad(own.gather(2, keys.argsort()), (0, gap), value=padding)
@@ -57,8 +58,8 @@ class TorchStack:
         for rows, rate in zip(steps, rates.tolist(), strict=True):
             self._rows.copy_(rows)
             self._rate.fill_(rate)
-            if self._gpu:
-                self._gpu[0](self._step)
+            if self._replayed:
+                self._replayed(self._step)
             else:
                 self._step()
         self._mean /= len(steps)
@@ -114,74 +115,13 @@ class TorchStack:
         recipe = self._recipe
         shape = len(recipe.sizes) - 2, recipe.sizes[1], rows
         size = shape[0] * shape[1] * rows
-        if self._gpu:
-            words = self._gpu[1].take(size // 4 + 1)
+        if self._streams:
+            words = self._streams.take(size // 4 + 1)
         else:
             draws = np.stack([rng.bit_generator.random_raw(size // 4 + 1) for rng in self._rngs])
             words = torch.from_numpy(draws.view(np.int64))
         kept = words.view(torch.int16)[:, :size] >= round(recipe.dropout * 2**16) - 2**15
         return kept.to(self._weights).div_(1 - recipe.dropout).view(-1, *shape)
-
-
-class Adam:
-    """On one tensor, in place. Constructing a Torch optimizer would import the whole compiler."""
-
-    def __init__(self, values: Tensor, weight_decay: float = 0) -> None:
-        self._values, self._weight_decay = values, weight_decay
-        self._first, self._second = torch.zeros_like(values), torch.zeros_like(values)
-        self._count = values.new_zeros(())
-
-    def step(self, gradient: Tensor, rate: float | Tensor) -> None:
-        adamw(
-            *([self._values], [gradient], [self._first], [self._second], [], [self._count]),
-            fused=True,
-            amsgrad=False,
-            maximize=False,
-            beta1=0.9,
-            beta2=0.99,
-            eps=1e-8,
-            lr=rate,
-            weight_decay=self._weight_decay,
-        )
-
-
-def total_loss(recipe: Recipe, outputs: Tensor, targets: Tensor) -> Tensor:
-    """The sum over the networks of each one's weighted mean loss; the last target is the weight."""
-    weight = targets[:, -1] / targets[:, -1].sum(dim=1, keepdim=True).clamp_min(1e-20)
-    return (row_losses(recipe.loss, outputs, targets, recipe.beta) * weight).sum()
-
-
-def row_losses(loss: str, outputs: Tensor, targets: Tensor, beta: float) -> Tensor:
-    """(networks, rows): the loss of one observation at each input."""
-    if loss == "classes":
-        return -(targets[:, :-1] * outputs.log_softmax(dim=1)).sum(dim=1)
-    mean, *raw = outputs.unbind(dim=1)
-    squared = (mean - targets[:, 0]).square() + targets[:, 1]
-    if loss == "squared":
-        return squared
-    variance = functional.softplus(raw[0]) + LEAST_VARIANCE
-    return (variance.log() + squared / variance) * (variance.detach() ** beta / 2 if beta else 0.5)
-
-
-def layers_of(recipe: Recipe, weights: Tensor) -> list[Tensor]:
-    """Views of each matrix (networks, inputs, outputs) and bias (networks, 1, outputs)."""
-    shapes = [shape for i, o in recipe.shapes for shape in ((i, o), (1, o))]
-    parts = torch.split(weights, [i * o for i, o in shapes], dim=1)
-    return [part.view(-1, *shape) for part, shape in zip(parts, shapes, strict=True)]
-
-
-def outputs_of(recipe: Recipe, layers: Sequence[Tensor], x: Tensor, masks: Tensor | None) -> Tensor:
-    activation = getattr(functional, recipe.activation)
-    for k in range(0, len(layers) - 2, 2):
-        x = torch.baddbmm(layers[k + 1].mT, layers[k].mT, x)
-        if k == 0 and recipe.sines:
-            waves, rest = torch.split(x, [recipe.sines, x.shape[1] - recipe.sines], dim=1)
-            x = torch.cat([(PITCH * waves).sin(), activation(rest)], dim=1)
-        else:
-            x = activation(x)
-        if masks is not None:
-            x = x * masks[:, k // 2]
-    return torch.baddbmm(layers[-1].mT, layers[-2].mT, x)
 
 
 def _flat(gradients: Sequence[Tensor]) -> Tensor:

@@ -11,7 +11,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from uqbench import Cell, Dataset, Ints, Predict, Scaling, derive_rng
-from uqbench_methods.networks.holdout import Errors, Folds, Widening, class_loss
+from uqbench_methods.networks.folds import Folds
+from uqbench_methods.networks.holdout import Errors, Widening, class_loss
 from uqbench_methods.networks.network import Network
 from uqbench_methods.networks.predictor import Predictor
 from uqbench_methods.networks.recipe import (
@@ -88,7 +89,8 @@ def _schedule(rows: int, cell: Cell) -> Schedule:
     size = min(params["batch_size"] or math.ceil(rows / batches), rows)
     usual = min(STEPS * growth, 10_000) / math.ceil(rows / size)
     epochs = params["epochs"] or CHECKPOINTS * math.ceil(usual / CHECKPOINTS)
-    rate = LEARNING_RATE * max(1, min(1.7 * usual / epochs - 0.7, 20 / params["depth"] ** 1.5))
+    haste = 1 + 1.7 * (usual / epochs - 1)
+    rate = LEARNING_RATE * max(1, min(haste, 20 / params["depth"] ** 1.5))
     return Schedule(rows, size, epochs, params["learning_rate"] or rate, annealed=True)
 
 
@@ -106,9 +108,7 @@ class _Data:
         data = cell.train.replicates
         units = np.arange(len(data))
         units[data.index] = cell.train.units
-        if (
-            units[data.index] != cell.train.units
-        ).any():  # groups share inputs, which are collapsed
+        if (units[data.index] != cell.train.units).any():  # groups share collapsed inputs
             units = np.arange(len(data))
         folds = Folds.draw(units, cell.params.get("members", 1), derive_rng(cell.seed, "folds"))
         return cls(cell, scaling, collapsed_table(cell.train, scaling, cell.weights), folds, start)
