@@ -32,6 +32,9 @@ TEMPERATURES = np.geomspace(0.7, 10, 20)
 def fit_networks(cells: Sequence[Cell], trainer: type[Trainer]) -> list[Predict]:
     """Fit cells of one shape, as many at a time as the trainer can stack."""
     cell, classes = cells[0], len(cells[0].train.classes)
+    schedule = _schedule(len(cell.train.replicates), cell)
+    # Each step decays by the learning rate too, and hasty training needs no more than the usual.
+    decay = (0.03 if classes else 0.125) * min(1, LEARNING_RATE / schedule.learning_rate) ** 0.5
     recipe = Recipe(
         layer_sizes(cell, outputs=classes or 2),
         "classes" if classes else "normal",
@@ -39,13 +42,13 @@ def fit_networks(cells: Sequence[Cell], trainer: type[Trainer]) -> list[Predict]
         sines=0 if classes else cell.params["width"] // 2,
         averaged=True,
         beta=0.5,
-        weight_decay=0.03 if classes else 0.125,
+        weight_decay=decay,
         clip_norm=1.0,
         dropout=cell.params.get("dropout", 0.0),
         adversarial=cell.params.get("adversarial", 0.0),
     )
     # The sample grows with the training, so that it takes a small share of the time.
-    sample = min(max(_schedule(len(cell.train.replicates), cell).steps // 4, 120), 300)
+    sample = min(max(schedule.steps // 4, 120), 300)
     scalings = [scaling_by_relevance(_everything(cell), sample) for cell in cells]
     starts: list[Singles | None] = [None] * len(cells)
     if cell.pretrain:  # train on that data first, and then go on from there with smaller steps
