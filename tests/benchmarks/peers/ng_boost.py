@@ -1,9 +1,11 @@
-"""NGBoost's normal regression, stopped early on its own validation share."""
+"""NGBoost's normal regression with its defaults.
+
+Its early stopping splits by row, so replicates leak into the validation and it scores worse.
+"""
 
 from ngboost import NGBRegressor
 
 
 def fit_and_predict(x, y, at):
-    model = NGBRegressor(n_estimators=2000, early_stopping_rounds=50, verbose=False, random_state=0)
-    out = model.fit(x, y).pred_dist(at, max_iter=model.best_val_loss_itr).params
+    out = NGBRegressor(verbose=False, random_state=0).fit(x, y).pred_dist(at).params
     return out["loc"], out["scale"] ** 2
