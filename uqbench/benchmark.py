@@ -8,7 +8,6 @@ from typing import Any
 
 from uqbench.data.seeds import derive_seed
 from uqbench.data.trials import ProblemData, Trial
-from uqbench.execution.devices import sized
 from uqbench.execution.evaluate import LARGEST_BATCH, Evaluator
 from uqbench.execution.job import Outcome
 from uqbench.plugins.records import Metric
@@ -60,8 +59,9 @@ def _device(plan: Plan, label: str, evaluator: Evaluator) -> str:
     entrant = plan.entrants[label]
     repeats = [contest.data.trials for contest in plan.contests if label in contest.entrants]
     fits = [each for trials in repeats for each in [trials[0].train] * len(trials)]
-    asked = sized(entrant.method, plan.request.device, entrant.params, fits)
-    return evaluator.device_for(entrant.method, asked, entrant.plugin_file)
+    return evaluator.device_for(
+        entrant.method, plan.request.device, entrant.params, fits, entrant.plugin_file
+    )
 
 
 def claim_folder(plan: Plan, manifest: dict[str, Any], evaluator: Evaluator) -> RunFolder | None:

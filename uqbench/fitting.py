@@ -10,7 +10,7 @@ import numpy as np
 
 from uqbench.arrays import frozen
 from uqbench.errors import Skip, UsageError
-from uqbench.execution.devices import choose_device, present, sized
+from uqbench.execution.devices import choose_device, present
 from uqbench.execution.task import checked_prediction
 from uqbench.plugins.loading import load
 from uqbench.plugins.params import resolve_params
@@ -81,10 +81,11 @@ def fit(
             f"{reading.dropped_rows} rows with missing values were left out", stacklevel=2
         )
     settings = resolve_params(chosen.name, chosen.params, entrant.params | params)
-    device = sized(chosen, device, settings, [reading.data])
-    device = choose_device(
-        chosen, device, present, lambda d: not chosen.sees_device or load(chosen.sees_device)(d)
-    )
+
+    def sees(device: str) -> bool:
+        return not chosen.sees_device or bool(load(chosen.sees_device)(device))
+
+    device = choose_device(chosen, device, settings, [reading.data], present, sees)
     try:
         return Fitted(load(chosen.fit)(Cell(reading.data, settings, seed, device)), reading)
     except Skip as reason:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from uqbench import Dataset
+from uqbench_methods.networks.schedule import Schedule
 
 START_UP = 60_000  # steps of a default network that a core takes while a worker starts CUDA
 DEFAULT_WEIGHTS = 3 * 64**2
@@ -25,8 +26,7 @@ def keras_sees(device: str) -> bool:
 def stack_gains(params: Mapping[str, Any], fits: Sequence[Dataset]) -> bool:
     """A replayed step of a whole stack takes about as long as a core's step of two networks, so
     only the start-up has to be won back."""
-    epochs, batch = params["epochs"], params["batch_size"] or 64
-    steps = sum(epochs * -(-len(fit.replicates) // batch) if epochs else 4000 for fit in fits)
+    steps = sum(Schedule.of(len(fit.replicates), params).steps for fit in fits)
     networks = params.get("members", 5)  # a single network has pilots
     return bool(steps * networks * max(_size(params), 0.2) > START_UP)
 

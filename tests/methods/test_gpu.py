@@ -5,7 +5,8 @@ import pytest
 
 import uqbench
 from uqbench.plugins.registry import Registry
-from uqbench_methods.networks.recipe import Recipe, Schedule, as_table
+from uqbench_methods.networks.recipe import Recipe, as_table
+from uqbench_methods.networks.schedule import Schedule
 
 pytestmark = pytest.mark.needs("torch")
 RECIPES = [

@@ -6,8 +6,9 @@ import pytest
 import uqbench
 from uqbench_methods.networks.folds import Folds
 from uqbench_methods.networks.holdout import Errors, Widening
-from uqbench_methods.networks.recipe import Recipe, Schedule, as_table
+from uqbench_methods.networks.recipe import Recipe, as_table
 from uqbench_methods.networks.relevance import scaling_by_relevance
+from uqbench_methods.networks.schedule import Schedule
 
 UNIT_VARIANCE = np.log(np.e - 1)  # before the softplus
 

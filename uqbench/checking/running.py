@@ -74,9 +74,9 @@ def check(
     with Evaluator(
         jobs=asked.jobs, timeout=asked.timeout, cache=False, progress=progress
     ) as evaluator:
-        device = evaluator.device_for(original, device, entrant.plugin_file)
-        cell = Cell(Dataset(POINTS, POINTS[:, 0]), entrant.params, 0, device)
-        template = Job(spied, cell, POINTS, entrant.plugin_file)
+        data = Dataset(POINTS, POINTS[:, 0])
+        device = evaluator.device_for(original, device, entrant.params, [data], entrant.plugin_file)
+        template = Job(spied, Cell(data, entrant.params, 0, device), POINTS, entrant.plugin_file)
         procedures = [
             _finding(name, Bench(template, task, original))
             for task in original.tasks

@@ -37,21 +37,23 @@ def gpus() -> tuple[str, ...]:
     return tuple(visible.split(",") if visible else map(str, range(count.value)))[: count.value]
 
 
-def sized(method: Method, asked: str, params: Mapping[str, Any], fits: Sequence[Dataset]) -> str:
-    """`asked`, but "cpu" for "auto" where the method expects these fits to be faster there."""
-    gains = method.gains_from_gpu
-    too_small = asked == "auto" and "cpu" in method.devices and gains and not gains(params, fits)
-    return "cpu" if too_small else asked
-
-
 def choose_device(
-    method: Method, asked: str, present: Callable[[str], bool], sees: Callable[[str], bool]
+    method: Method,
+    asked: str,
+    params: Mapping[str, Any],
+    fits: Sequence[Dataset],
+    present: Callable[[str], bool],
+    sees: Callable[[str], bool],
 ) -> str:
-    """The device that `method` will run on. One that has no code for `asked` stays on the CPU."""
+    """The device that these fits will run on. A method that has no code for `asked` stays on the
+    CPU, as does one that "auto" expects to be faster there."""
     if asked not in CHOICES:
         raise UsageError(f'there is no device "{asked}"; {suggestion(asked, CHOICES)}')
     if asked in ("cuda", "mps") and not present(asked):
         raise UsageError(f"there is no {asked} device here; use --device cpu or auto")
+    gains = method.gains_from_gpu
+    if asked == "auto" and "cpu" in method.devices and gains and not gains(params, fits):
+        return "cpu"
     for device in ("cuda", "mps"):
         if asked in (device, "auto") and device in method.devices and present(device):
             if method.sees_device is None or sees(device):

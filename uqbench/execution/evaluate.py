@@ -3,13 +3,14 @@
 import functools
 import math
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
 from loky import cpu_count
 
+from uqbench.data.dataset import Dataset
 from uqbench.execution.cluster import ClusterPool
 from uqbench.execution.devices import choose_device, gpus
 from uqbench.execution.fingerprint import fingerprint
@@ -56,11 +57,18 @@ class Evaluator:
         self._pool.log = log
         self._stores += [earlier] if earlier else []
 
-    def device_for(self, method: Method, asked: str, plugin_file: Path | None = None) -> str:
-        """The device that `method` will really use when the user asks for `asked`."""
+    def device_for(
+        self,
+        method: Method,
+        asked: str,
+        params: Mapping[str, Any],
+        fits: Sequence[Dataset],
+        plugin_file: Path | None,
+    ) -> str:
+        """The device that these fits will really use when the user asks for `asked`."""
         pool, parcel = self._pool, self._parcel(method, plugin_file)
         return choose_device(
-            method, asked, pool.present, lambda d: pool.sees_device(method, parcel, d)
+            method, asked, params, fits, pool.present, lambda d: pool.sees_device(method, parcel, d)
         )
 
     def evaluate(self, jobs: Sequence[Job]) -> Iterator[tuple[int, Outcome]]:

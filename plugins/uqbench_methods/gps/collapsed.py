@@ -4,8 +4,6 @@ The m distinct inputs with noise σ²/count give the same posterior as all n row
 the same likelihood once the scatter within inputs is added, at a cost of m³ instead of n³.
 """
 
-from dataclasses import replace
-
 import numpy as np
 from scipy.linalg import lapack
 from scipy.optimize import minimize
@@ -18,9 +16,10 @@ PILOT = 500
 
 
 def sample_of(data: Replicates, size: int) -> Replicates:
-    """A fixed random choice of the inputs, with what the likelihood needs of them."""
+    """A fixed random choice of the inputs, their rows numbered anew."""
     rows = derive_rng("sample").permutation(len(data))[:size]
-    return replace(data, **{n: getattr(data, n)[rows] for n in ("x", "count", "mean", "var")})
+    parts = {name: getattr(data, name)[rows] for name in ("x", "count", "mean", "var", "range")}
+    return Replicates(**parts, index=np.arange(len(rows)).repeat(parts["count"]))
 
 
 def most_likely(data: Replicates, rough: bool = False) -> Floats:

@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 
 from uqbench import Floats, Ints
-from uqbench_methods.networks.recipe import LEAST_VARIANCE, PITCH, Recipe, Schedule, Singles
+from uqbench_methods.networks.recipe import LEAST_VARIANCE, PITCH, Recipe, Singles
+from uqbench_methods.networks.schedule import Schedule
 
 os.environ["KERAS_BACKEND"] = "tensorflow"
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")

@@ -4,7 +4,8 @@ import numpy as np
 
 from uqbench import Cell, derive_rng
 from uqbench_methods.networks.network import Network
-from uqbench_methods.networks.recipe import Recipe, Schedule, Singles, Trainer
+from uqbench_methods.networks.recipe import Recipe, Singles, Trainer
+from uqbench_methods.networks.schedule import Schedule
 
 
 def train_plainly(cell: Cell, trainer: type[Trainer], recipe: Recipe, table: Singles) -> Network:

@@ -1,7 +1,7 @@
 """What a network is and how it is trained, in terms that Keras and Torch both carry out."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, Literal, Protocol
@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from uqbench import Cell, Dataset, Floats, Ints, Scaling
+from uqbench_methods.networks.schedule import Schedule
 
 Singles = NDArray[np.float32]
 LEAST_VARIANCE = 1e-8
@@ -74,7 +75,7 @@ class Trainer(Protocol):
         device: str,
     ) -> None: ...
 
-    def batches(self, schedule: "Schedule", rows: Ints, epochs: range) -> Any:
+    def batches(self, schedule: Schedule, rows: Ints, epochs: range) -> Any:
         """(networks, steps, batch size): each network's `rows`, shuffled anew in each epoch."""
 
     def advance(self, batches: Any, rates: Floats) -> None:
@@ -91,47 +92,6 @@ class Trainer(Protocol):
         recipe: Recipe, weights: Singles, x: Singles, masks: Singles | None, device: str
     ) -> Singles:
         """Raw outputs (networks, n, outputs) for x (networks, n, d), with given dropout masks."""
-
-
-@dataclass(frozen=True)
-class Schedule:
-    rows: int
-    batch_size: int
-    epochs: int
-    learning_rate: float
-    annealed: bool
-
-    @property
-    def steps_per_epoch(self) -> int:
-        return math.ceil(self.rows / self.batch_size)
-
-    @property
-    def steps(self) -> int:
-        return self.epochs * self.steps_per_epoch
-
-    def rates(self, epochs: range) -> Floats:
-        """Constant, or one cycle: a linear rise over the first tenth, and a cosine down to 0."""
-        steps = np.arange(epochs.start * self.steps_per_epoch, epochs.stop * self.steps_per_epoch)
-        done = (steps + 0.5) / self.steps
-        cycle = np.minimum(done / 0.1, (1 + np.cos(np.pi * done)) / 2)
-        return self.learning_rate * (cycle if self.annealed else np.ones(len(steps)))
-
-    def batches(
-        self, rows: Ints, epochs: range, padding: int, rngs: Sequence[np.random.Generator]
-    ) -> Ints:
-        """Shuffled on the host. An epoch's last batch is filled up with `padding`, a row of no
-        weight."""
-        order = np.full((len(rows), len(epochs), self.steps_per_epoch * self.batch_size), padding)
-        order[..., : self.rows] = rows[:, None]
-        for own, rng in zip(order[..., : self.rows], rngs, strict=True):
-            rng.permuted(own, axis=1, out=own)
-        return order.reshape(len(rows), -1, self.batch_size)
-
-    def stretches(self, least: int) -> Iterator[range]:
-        """The epochs in `least` runs, or in more where their batches would take too much memory."""
-        parts = min(self.epochs, max(least, math.ceil(self.epochs * self.rows / 4_000_000)))
-        edges = [self.epochs * part // parts for part in range(parts + 1)]
-        return (range(*pair) for pair in pairwise(edges))
 
 
 def layer_sizes(cell: Cell, outputs: int) -> tuple[int, ...]:

@@ -9,7 +9,8 @@ from torch.nn import functional
 
 from uqbench import Floats, Ints
 from uqbench_methods.networks.gpu import Replayed, Streams
-from uqbench_methods.networks.recipe import Recipe, Schedule, Singles
+from uqbench_methods.networks.recipe import Recipe, Singles
+from uqbench_methods.networks.schedule import Schedule
 from uqbench_methods.networks.torch_parts import Adam, layers_of, outputs_of, total_loss
 
 RESIDENT = ("cuda",)  # devices that shuffle for themselves and replay the step

@@ -4,7 +4,6 @@ They train on collapsed replicates with the inputs scaled by relevance, go back 
 that did best on held-out inputs, and widen their predictions by what those inputs show.
 """
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -17,24 +16,23 @@ from uqbench_methods.networks.network import Network
 from uqbench_methods.networks.predictor import Predictor
 from uqbench_methods.networks.recipe import (
     Recipe,
-    Schedule,
     Singles,
     Trainer,
     collapsed_table,
     layer_sizes,
 )
 from uqbench_methods.networks.relevance import scaling_by_relevance
+from uqbench_methods.networks.schedule import CHECKPOINTS, LEARNING_RATE, Schedule
 
-STEPS, LEARNING_RATE, CHECKPOINTS = 4000, 0.006, 20
 TEMPERATURES = np.geomspace(0.7, 10, 20)
 
 
 def fit_networks(cells: Sequence[Cell], trainer: type[Trainer]) -> list[Predict]:
     """Fit cells of one shape, as many at a time as the trainer can stack."""
     cell, classes = cells[0], len(cells[0].train.classes)
-    schedule = _schedule(len(cell.train.replicates), cell)
+    nominal = Schedule.of(len(cell.train.replicates), cell.params)  # before any are held out
     # Each step decays by the learning rate too, and hasty training needs no more than the usual.
-    decay = (0.03 if classes else 0.125) * min(1, LEARNING_RATE / schedule.learning_rate) ** 0.5
+    decay = (0.03 if classes else 0.125) * min(1, LEARNING_RATE / nominal.learning_rate) ** 0.5
     recipe = Recipe(
         layer_sizes(cell, outputs=classes or 2),
         "classes" if classes else "normal",
@@ -48,7 +46,7 @@ def fit_networks(cells: Sequence[Cell], trainer: type[Trainer]) -> list[Predict]
         adversarial=cell.params.get("adversarial", 0.0),
     )
     # The sample grows with the training, so that it takes a small share of the time.
-    sample = min(max(schedule.steps // 4, 120), 300)
+    sample = min(max(nominal.steps // 4, 120), 300)
     scalings = [scaling_by_relevance(_everything(cell), sample) for cell in cells]
     starts: list[Singles | None] = [None] * len(cells)
     if cell.pretrain:  # train on that data first, and then go on from there with smaller steps
@@ -71,7 +69,7 @@ def _everything(cell: Cell) -> Dataset:
 
 def _fit(trainer: type[Trainer], recipe: Recipe, data: Sequence["_Data"]) -> Iterator[Predictor]:
     (networks, rows), cell = data[0].folds.train.shape, data[0].cell
-    schedule = _schedule(rows, cell)
+    schedule = Schedule.of(rows, cell.params)
     if data[0].start is not None:
         schedule = replace(
             schedule,
@@ -82,19 +80,6 @@ def _fit(trainer: type[Trainer], recipe: Recipe, data: Sequence["_Data"]) -> Ite
     together = max(1, session.stack_size // networks)
     for start in range(0, len(data), together):
         yield from session.fit(data[start : start + together])
-
-
-def _schedule(rows: int, cell: Cell) -> Schedule:
-    """Unless they are given: equal batches, steps that grow slowly with the data, and a learning
-    rate that makes up for fewer steps than that."""
-    params, growth = cell.params, max(1, rows / 1000) ** 0.4
-    batches = math.ceil(rows / min(64 * growth, 512))
-    size = min(params["batch_size"] or math.ceil(rows / batches), rows)
-    usual = min(STEPS * growth, 10_000) / math.ceil(rows / size)
-    epochs = params["epochs"] or CHECKPOINTS * math.ceil(usual / CHECKPOINTS)
-    haste = 1 + 1.7 * (usual / epochs - 1)
-    rate = LEARNING_RATE * max(1, min(haste, 20 / params["depth"] ** 1.5))
-    return Schedule(rows, size, epochs, params["learning_rate"] or rate, annealed=True)
 
 
 @dataclass(frozen=True, eq=False)
