@@ -204,3 +204,12 @@ def test_widening_finds_the_errors_size_and_tails_and_keeps_the_total(rng, heavy
     _, variances = widening.apply(np.zeros((5, 1)), np.ones((5, 1)))
     assert variances.mean() == pytest.approx(4, rel=0.1)
     assert (widening.tail > 0.6) == heavy
+
+
+def test_a_noise_that_collapses_between_scarce_inputs_is_not_believed(rng):
+    noise = rng.uniform(0.5, 2, 20)
+    error, none = rng.normal(0, np.sqrt(noise / 50)), np.zeros(20)
+    widening = Widening.learn(Errors(error, noise, noise, none, np.ones(20)))
+    _, [(collapsed, large)] = widening.apply(np.zeros((1, 2)), np.array([[1e-6, 2]]))
+    assert 0.35 < collapsed < 1
+    assert large == pytest.approx(2, rel=0.15)

@@ -83,6 +83,8 @@ class Widening:
     spread: float
     tail: float
     """The sd of the logarithm of those shares."""
+    least_noise: float
+    """Between scarce inputs a network's noise can fall far below any that was put to the test."""
 
     @classmethod
     def learn(cls, errors: Errors) -> "Widening":
@@ -90,7 +92,9 @@ class Widening:
         level, weight = float(errors.typical_noise), errors.weight
         parts = np.stack([errors.noise, np.full_like(errors.noise, level), errors.spread])
         shortfall = max(1, np.median(errors.squared / parts.sum(axis=0)))
-        prior = np.array([shortfall, 0.05 * shortfall, 1])
+        # A mean can miss anywhere, not only where the noise is large.
+        unexplained = np.mean(errors.squared - errors.noise) / level
+        prior = np.array([shortfall, max(0.05 * shortfall, unexplained / 2), 1])
         theta, strength = prior.copy(), np.array([2.0, 0.5, 2.0])
         for _ in range(30):  # multiplicative steps climb the likelihood and keep theta positive
             total = theta @ parts
@@ -102,12 +106,14 @@ class Widening:
         theta *= next(enough, SHRINKINGS[-1])
         theta *= 1 + 1 / len(weight)  # a variance from few inputs is itself unsure
         tail = min(TAILS, key=lambda t: errors.heavy_loss(theta @ parts, t) + t**2 / len(weight))
-        return cls(theta[0], theta[1] * level, theta[2], tail)
+        least = 0.7 * float(np.sort(errors.noise)[:3].max())
+        return cls(theta[0], theta[1] * level, theta[2], tail, least)
 
     def apply(self, means: Floats, variances: Floats) -> tuple[Floats, Floats]:
         centre = means.mean(axis=0)
         widened = centre + math.sqrt(self.spread) * (means - centre)
-        return widened, (self.factor * variances + self.floor) * _shares(self.tail, len(means))
+        noise = self.factor * np.maximum(variances, self.least_noise) + self.floor
+        return widened, noise * _shares(self.tail, len(means))
 
 
 def _shares(tail: float, members: int) -> Floats:
