@@ -121,8 +121,9 @@ class TorchStack:
         else:
             draws = np.stack([rng.bit_generator.random_raw(size // 4 + 1) for rng in self._rngs])
             words = torch.from_numpy(draws.view(np.int64))
-        kept = words.view(torch.int16)[:, :size] >= round(recipe.dropout * 2**16) - 2**15
-        return kept.to(self._weights).div_(1 - recipe.dropout).view(-1, *shape)
+        levels = words.view(torch.int16)[:, :size].to(self._weights)  # Torch is slow with booleans
+        kept = levels.ge_(round(recipe.dropout * 2**16) - 2**15)
+        return kept.div_(1 - recipe.dropout).view(-1, *shape)
 
 
 def _flat(gradients: Sequence[Tensor]) -> Tensor:
