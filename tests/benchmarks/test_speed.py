@@ -9,6 +9,16 @@ import numpy as np
 import pytest
 
 import uqbench
+from uqbench_methods.networks.recipe import Recipe
+
+
+def from_our_start(depth, width, repeat):
+    """Settings that give Keras the weights that `pnn-paper` starts from on Ishigami. From weights
+    of its own, the median `kl` of the grid can differ by a quarter, by chance alone."""
+    seed = uqbench.derive_seed(uqbench.derive_seed(0, "ishigami"), "fit", repeat)
+    rng = uqbench.derive_rng(uqbench.derive_seed(seed, "pnn-paper"), "member", 0)
+    start = Recipe((3, *[width] * depth, 2), "normal").initial_weights(rng)
+    return {"depth": depth, "width": width, "start": start.tolist()}
 
 
 @pytest.mark.needs("tensorflow")
@@ -18,7 +28,7 @@ def test_pnn_paper(race):
         "kl", "-m", f"pnn-paper[depth={depths},width={widths}]", "-p", "ishigami", "--repeats", 10
     )
     grid = [
-        (f"pnn-paper[depth={d},width={w}]", k % 10, {"depth": d, "width": w})
+        (f"pnn-paper[depth={d},width={w}]", k % 10, from_our_start(d, w, k % 10))
         for k, (d, w) in enumerate(product(depths, widths))
     ]
     _, kl, peers = ours.against("keras_fit", grid)
@@ -26,7 +36,7 @@ def test_pnn_paper(race):
     ours.against(
         "keras_fit", [(*fit[:2], fit[2] | xla) for fit in grid[2::5]], name="keras_fit with XLA"
     )
-    assert kl < 1.15 * peers  # the same recipe from other random weights
+    assert kl < 1.15 * peers  # the same recipe, with other shuffles
 
 
 @pytest.mark.needs("torch")
